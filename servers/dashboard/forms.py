@@ -1,7 +1,5 @@
-"""Fields, rendering and refusals, for every form."""
+"""Fields and rendering, for every form."""
 
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
 from datetime import datetime, timedelta
 from typing import Any
 
@@ -10,7 +8,6 @@ from django.forms.renderers import TemplatesSetting
 from django.utils import timezone
 
 from servers import jsontext
-from servers.errors import Conflict, Forbidden, Invalid, NotFound, Problem, Refused, describe_place
 
 
 class Renderer(TemplatesSetting):
@@ -110,27 +107,7 @@ def meta_field() -> JSONField:
     )
 
 
-def show_refusal(form: forms.BaseForm, refusal: Refused, places: Mapping[str, str] | None = None) -> None:
-    """A problem at `log.mask[2]` goes to the field `log_mask`, unless `places` maps "log.mask"."""
-    problems = refusal.problems if isinstance(refusal, Invalid) else [Problem((), str(refusal))]
-    for problem in problems:
-        for length in range(len(problem.place), 0, -1):
-            place = problem.place[:length]
-            name = (places or {}).get(describe_place(place), "_".join(map(str, place)))
-            if name in form.fields:
-                form.add_error(name, str(Problem(problem.place[length:], problem.message)))
-                break
-        else:
-            code = "conflict" if isinstance(refusal, Conflict) else None
-            form.add_error(None, forms.ValidationError(str(problem), code))
-
-
-@contextmanager
-def refusals_on(form: forms.BaseForm, places: Mapping[str, str] | None = None) -> Iterator[None]:
-    """Put the write and its redirect inside; after a refusal the view goes on to show the form again."""
-    try:
-        yield
-    except (NotFound, Forbidden):
-        raise
-    except Refused as refusal:
-        show_refusal(form, refusal, places)
+def secret_field(label: str, **options: Any) -> forms.CharField:
+    """Never sent back to the browser."""
+    widget = forms.PasswordInput({"autocomplete": "new-password", "class": "mono"})
+    return forms.CharField(label=label, widget=widget, required=False, **options)

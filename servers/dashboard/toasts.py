@@ -1,14 +1,13 @@
 """Messages that show on the next page."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from typing import NamedTuple
 from urllib.parse import urlencode
 
 from django.contrib import messages
 from django.http import HttpRequest
 
-from servers.errors import Forbidden, NotFound, Refused
+from servers.dashboard.refusals import refusals_to
 
 
 class Action(NamedTuple):
@@ -22,12 +21,6 @@ def toast(request: HttpRequest, text: str, action: Action | None = None) -> None
     messages.success(request, text, extra_tags=urlencode(action._asdict()) if action else "")
 
 
-@contextmanager
-def refusals_as_toasts(request: HttpRequest) -> Iterator[None]:
+def refusals_as_toasts(request: HttpRequest) -> AbstractContextManager[None]:
     """For a button, which has no form to show a refusal on."""
-    try:
-        yield
-    except (NotFound, Forbidden):
-        raise
-    except Refused as refusal:
-        messages.error(request, str(refusal))
+    return refusals_to(lambda refusal: messages.error(request, str(refusal)))

@@ -31,8 +31,8 @@ showChosenParts();
 document.addEventListener("change", showChosenParts);
 document.addEventListener("htmx:afterSwap", showChosenParts);
 
-// <form data-unsaved-warning> asks before its changes are left behind.
-let unsaved = null;
+// <form data-unsaved-warning> asks before its changes are left behind. With "now", it came with some.
+let unsaved = document.querySelector("form[data-unsaved-warning=now]");
 on("input", "form[data-unsaved-warning]", (form) => (unsaved = form));
 on("submit", "form", (form, event) => {
   if (form === unsaved && !event.defaultPrevented) unsaved = null;

@@ -129,7 +129,7 @@ def test_a_conflict_loses_neither_edit(site, owner):
     theirs = site.resource("a://note", "their text")
     mine = typed(opened, "first", description="My description")
     page = owner.post(item_url(site.server, opened), mine).text
-    assert "Someone else changed" in page and "My description" in page
+    assert "+content: their text" in page and "My description" in page
     assert f'name="told_of" value="{theirs.version}"' in page
     owner.post(item_url(site.server, opened), mine | {"told_of": theirs.version})
     assert stored(site, "a://note") == theirs.stored | {"description": "My description"}

@@ -3,7 +3,8 @@ from django import forms
 from hypothesis import given
 from hypothesis import strategies as st
 
-from servers.dashboard.forms import JSONField, LinesField, TextField, refusals_on
+from servers.dashboard.forms import JSONField, LinesField, TextField
+from servers.dashboard.refusals import refusals_on
 from servers.errors import Conflict, Invalid, NotFound, Problem
 
 json_values = st.recursive(

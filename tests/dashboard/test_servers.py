@@ -40,7 +40,10 @@ def test_a_server_is_created_with_its_instructions_as_typed(site):
 
 def test_the_form_has_every_setting():
     nested = {f"log_{name}" for name in LogSettings.model_fields}
-    assert set(SettingsForm.base_fields) - {"version"} == set(ServerSettings.model_fields) - {"log"} | nested
+    assert (
+        set(SettingsForm.base_fields) - {"version", "told_of"}
+        == set(ServerSettings.model_fields) - {"log"} | nested
+    )
 
 
 def test_saving_the_settings_untouched_changes_nothing(site):
@@ -71,15 +74,6 @@ def test_a_bad_setting_marks_its_field_and_keeps_what_was_typed(site, field, typ
     assert list(response.context["form"].errors) == [field]
     assert response.context["form"][field].value() == typed
     assert '<details class="fold" open>' in response.text
-
-
-def test_two_people_editing_the_settings_get_a_conflict(site):
-    client = visitor(site.owner)
-    shown = settings_as_shown(site, client)
-    site.configure(title="Theirs")
-    response = client.post(url_for("server_settings", site.server), shown | {"title": "Mine"})
-    assert "Someone else changed" in response.text and 'value="Mine"' in response.text
-    assert stored(site).title == "Theirs"
 
 
 def test_the_signing_secret_shows_only_on_demand_and_overlaps_when_replaced(site):

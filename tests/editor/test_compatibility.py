@@ -2,7 +2,6 @@
 
 import pytest
 
-from servers.dashboard.authoring.merging import merge
 from servers.definitions.compatibility import server_warnings, token_estimate, warnings
 from servers.definitions.compatibility_changes import breaking_changes
 from servers.definitions.items import Tool
@@ -86,14 +85,3 @@ def test_disabling_breaks_clients_and_editing_a_disabled_tool_does_not():
     assert breaking_changes(tool(), tool(enabled=False))
     assert not breaking_changes(tool(takes(a="string"), enabled=False), tool())
     assert not breaking_changes(tool(former_names=["old"]), tool(name="old"))
-
-
-def test_edits_to_different_arguments_are_joined():
-    merged = merge(takes(a="string"), takes(a="string", b="string"), takes(a="integer"))
-    assert merged == (takes(a="integer", b="string"), ["properties.a.type"], [])
-
-
-def test_two_backends_are_never_joined():
-    merged = merge({"request": {"url": "a"}}, {"request": {"url": "b"}}, {"webhook": {"url": "c"}})
-    assert merged.stored == {"request": {"url": "b"}}
-    assert [clash.place for clash in merged.clashes] == ["request", "webhook"]

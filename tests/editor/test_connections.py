@@ -70,15 +70,6 @@ def test_a_name_that_is_taken_replaces_nothing(owner, site):
     )
 
 
-def test_a_conflict_shows_the_other_version_and_can_then_be_saved(owner, site):
-    site.connection("shop", base_url=BASE)
-    site.connection("shop", base_url=f"{BASE}/theirs")
-    page = owner.post(edit_url(site), posted(version=1, base_url=f"{BASE}/mine")).text
-    assert f"{BASE}/theirs" in page
-    assert f'value="{BASE}/mine"' in page
-    assert 'name="version" value="2"' in page
-
-
 def test_one_in_use_is_not_deleted(owner, site):
     site.connection("shop", base_url=BASE)
     site.tool("orders", request={"connection": "shop", "method": "GET", "url": "/orders"})

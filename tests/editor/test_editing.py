@@ -195,18 +195,6 @@ def test_the_check_follows_the_typing(editor):
     expect(check).to_contain_text("About 1,")
 
 
-def test_a_conflict_keeps_both_edits(editor, site):
-    editor.open(site.tool("shared", title="Old", description="Old"))
-    site.tool("shared", title="Theirs", description="Their words", max_text=50)
-    editor.field("Description").fill("My words")
-    editor.submit()
-    expect(editor.form.locator(".notice")).to_contain_text("Their words")
-    assert editor.stored("shared")["description"] == "Their words"
-    editor.save()
-    stored = editor.stored("shared")
-    assert (stored["title"], stored["description"], stored["max_text"]) == ("Theirs", "My words", 50)
-
-
 def test_a_tool_deleted_meanwhile_can_be_saved_back(editor, site):
     item = site.tool("gone")
     editor.open(item)

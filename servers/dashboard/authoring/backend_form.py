@@ -1,16 +1,17 @@
 """Where an item's answer comes from: the fields that authoring/backend_fields.html shows."""
 
 from collections.abc import Mapping
-from typing import Any, ClassVar, get_args
+from typing import ClassVar, get_args
 
 from django import forms
+from django.http import QueryDict
 
 from servers import jsontext, limits
 from servers.catalog.models import Server
+from servers.dashboard.authoring.parts import Part
 from servers.dashboard.forms import JSONField, TextField, line_field
 from servers.definitions import styles
 from servers.definitions.backends import Method
-from servers.definitions.items import ItemDefinition
 from servers.jsontext import JSON
 
 _BODIES = [
@@ -57,8 +58,7 @@ def without_blanks(values: JSON) -> JSON:
     return {key: value for key, value in values.items() if value not in (None, "")}
 
 
-class BackendForm(forms.Form):
-    use_required_attribute = False
+class BackendForm(Part):
     # Further values of `backend`, such as stored content, with their labels. They come first.
     other_backends: ClassVar[list[tuple[str, str]]] = []
     # For `refusals_on`.
@@ -101,9 +101,9 @@ class BackendForm(forms.Form):
         help_text="JMESPath, applied to a JSON reply. To have it written, run a test and pick fields.",
     )
 
-    def __init__(self, *args: Any, server: Server, **options: Any) -> None:
-        super().__init__(*args, **options)
+    def __init__(self, server: Server, data: QueryDict | None, stored: JSON) -> None:
         self.server = server
+        super().__init__(data, stored)
         backends = [*self.other_backends, ("request", "HTTP request"), ("webhook", "Webhook")]
         self.fields["backend"].choices = backends  # type: ignore[attr-defined]
         self.offer("connection", connection_choices(server))
@@ -118,23 +118,13 @@ class BackendForm(forms.Form):
     def placements_hint(self) -> str:
         return ", ".join(self.initial.get("placements", ())) or "Path, query, header, cookie or body"
 
-    def typed(self, name: str) -> Any:
-        """Browsers rewrite some characters, so text that was not edited is taken as the form was given it."""
-        given, typed = self.initial.get(name), self.cleaned_data.get(name)
-        if not isinstance(given, str):
-            return typed
-        shown = given.replace("\r\n", "\n").replace("\r", "\n").replace("\0", "\ufffd")
-        if not isinstance(self.fields[name], TextField):
-            shown = shown.replace("\n", "").strip()
-        return given if typed == shown else typed
-
     def clean(self) -> None:
         cleaned = self.cleaned_data
         if cleaned.get("backend") in ("request", "webhook") and not (
             cleaned.get("url") or cleaned.get("connection")
         ):
             self.add_error("url", forms.ValidationError("Enter the URL.", code="required"))
-        self._template = self.typed("body_template") or None
+        self._template = self.value("body_template") or None
         if cleaned.get("backend") == "request" and self._template and cleaned.get("body") != "raw":
             try:
                 self._template = JSONField().clean(self._template)
@@ -151,22 +141,7 @@ class BackendForm(forms.Form):
         if kind == "request":
             backend |= without_blanks({key: cleaned.get(field) for key, field in _REQUEST_FIELDS.items()})
             backend["body_template"] = self._template
-        select = self.typed("select") or ""
+        select = self.value("select") or ""
         return without_blanks(
             {kind: backend, "timeout": cleaned.get("timeout"), "select": select.strip() and select}
         )
-
-    def definition(self) -> ItemDefinition:
-        """Of a valid form. Raises Invalid."""
-        raise NotImplementedError
-
-
-def labelled_errors(form: forms.BaseForm, *, but: str = "") -> list[JSON]:
-    """For showing away from the fields. `but` is a code of errors to leave out."""
-    return [
-        {"field": form[name] if name in form.fields else None, "message": message}
-        for name, errors in form.errors.as_data().items()
-        for error in errors
-        if not but or error.code != but
-        for message in error.messages
-    ]

@@ -10,9 +10,10 @@ from servers.catalog.items import Save, save_items
 from servers.catalog.models import Item, Server
 from servers.dashboard.authoring.arguments import ArgumentForm
 from servers.dashboard.authoring.backend_form import BackendForm, backend_initial
-from servers.dashboard.authoring.merging import as_opened, merge
-from servers.dashboard.authoring.parts import Part, RowForm, Rows
-from servers.dashboard.forms import TextField, icons_field, line_field, meta_field, show_refusal
+from servers.dashboard.authoring.parts import RowForm, Rows
+from servers.dashboard.conflicts import VersionedForm, as_opened
+from servers.dashboard.forms import TextField, icons_field, line_field, meta_field
+from servers.dashboard.refusals import show_refusal
 from servers.definitions.items import ItemDefinition
 from servers.errors import Invalid, Refused
 from servers.jsontext import JSON
@@ -20,12 +21,9 @@ from servers.jsontext import JSON
 _CORRECT_BELOW = "Please correct what is marked below."
 
 
-class ItemForm(Part, BackendForm):
+class ItemForm(BackendForm, VersionedForm):
     model: ClassVar[type[ItemDefinition]]
 
-    version = forms.IntegerField(required=False, widget=forms.HiddenInput)
-    # A later version that the author has been told of, and so may save over.
-    told_of = forms.IntegerField(required=False, widget=forms.HiddenInput)
     title = line_field(required=False, help_text="Shown to people in place of the name.")
     icons = icons_field()
     meta = meta_field()
@@ -34,8 +32,8 @@ class ItemForm(Part, BackendForm):
     def __init__(self, server: Server, item: Item | None, data: QueryDict | None) -> None:
         # The test pane names its item by id, which could be of any kind.
         item = item if item and item.kind == self.model.kind else None
-        self.server, self.item, self.posted = server, item, data
-        super().__init__(data, as_opened(item, data) or (item.stored if item else {}), server=server)
+        self.item, self.posted = item, data
+        super().__init__(server, data, as_opened(item, data) or (item.stored if item else {}))
         self.lists: dict[str, Rows[Any]] = {}
 
     def add_arguments(self) -> None:
@@ -72,14 +70,19 @@ class ItemForm(Part, BackendForm):
     def definition(self) -> ItemDefinition:
         return self.model.parse(self.values())
 
+    def to_save(self) -> ItemDefinition:
+        """With what others have saved since the form was opened. Raises Refused."""
+        definition = self.definition().check()
+        if self.item and (merged := self.reconciled(self.item, mine := definition.dump())) is not mine:
+            return self.model.parse(merged).check()
+        return definition
+
     def save(self, actor: Actor) -> Item:
-        definition, version, item = self.definition(), self.cleaned_data["version"], self.item
-        told = bool(item and item.version == self.cleaned_data["told_of"])
-        if item and told:
-            definition = self.model.parse(merge(self.stored, definition.check().dump(), item.stored).stored)
-            version = item.version
-        change = Save(definition, item, version, restore=bool(told and item and item.deleted_at))
-        return save_items(actor, self.server, [change])[0]
+        item = self.item
+        change = Save(
+            self.to_save(), item, item.version if item else None, restore=bool(item and item.deleted_at)
+        )
+        return save_items(actor, self.server, [change], checked=True)[0]
 
     def show(self, refusal: Refused) -> None:
         """Each problem at its field, be that in a row."""

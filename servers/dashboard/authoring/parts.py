@@ -18,9 +18,9 @@ MOST_ROWS = 400
 class Part(forms.Form):
     use_required_attribute = False
 
-    def __init__(self, data: QueryDict | None, stored: JSON, prefix: str | None = None, **more: Any) -> None:
+    def __init__(self, data: QueryDict | None, stored: JSON, prefix: str | None = None) -> None:
         self.stored = stored
-        super().__init__(data, initial=self.shown(), prefix=prefix, **more)
+        super().__init__(data, initial=self.shown(), prefix=prefix)
 
     def shown(self) -> JSON:
         """The fields' first values."""
@@ -33,7 +33,8 @@ class Part(forms.Form):
             return False
         line_break = "\n" if isinstance(field, TextField) else ""
         sent = self[name].data or ""
-        return re.sub("\r\n?|\n", line_break, str(field.prepare_value(first))) == sent.replace("\r\n", "\n")
+        shown = re.sub("\r\n?|\n", line_break, str(field.prepare_value(first))).replace("\0", "\ufffd")
+        return shown == sent.replace("\r\n", "\n")
 
     def value(self, name: str) -> Any:
         return self.initial[name] if self.untouched(name) else self.cleaned_data.get(name)

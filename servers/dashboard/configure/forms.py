@@ -4,6 +4,7 @@ from django import forms
 
 from servers import limits
 from servers.catalog.models import Server
+from servers.dashboard.conflicts import VersionedForm
 from servers.dashboard.forms import LinesField, TextField, icons_field, line_field, slug_field
 from servers.definitions.server import ServerSettings
 
@@ -45,8 +46,7 @@ class NewServerForm(BasicsForm):
         self.fields["title"].widget.attrs["autofocus"] = True
 
 
-class SettingsForm(BasicsForm):
-    version = forms.IntegerField(widget=forms.HiddenInput)
+class SettingsForm(BasicsForm, VersionedForm):
     rate_limit = line_field(
         "600/minute",
         mono=True,

@@ -11,10 +11,11 @@ from servers.accounts.models import Role, Workspace
 from servers.catalog import servers
 from servers.catalog.models import Server
 from servers.dashboard.configure.forms import NewServerForm, SettingsForm
-from servers.dashboard.forms import refusals_on
 from servers.dashboard.guards import server_view, workspace_view
 from servers.dashboard.links import redirect_to
+from servers.dashboard.refusals import refusals_on
 from servers.dashboard.toasts import refusals_as_toasts, toast
+from servers.definitions.server import ServerSettings
 from servers.endpoint.example import create_example_server
 
 
@@ -44,7 +45,8 @@ def settings(request: HttpRequest, actor: Actor, server: Server) -> HttpResponse
     form = SettingsForm(request.POST or None, initial=SettingsForm.initial_for(server))
     if form.is_valid():
         with refusals_on(form):
-            servers.save_settings(actor, server, form.settings(), form.cleaned_data["version"])
+            merged = form.reconciled(server, form.settings().check().dump())
+            servers.save_settings(actor, server, ServerSettings.parse(merged), server.version)
             toast(request, "Saved the settings.")
             return redirect_to("server_settings", server)
     until = server.signing.get("previous_until", 0)

@@ -14,10 +14,10 @@ from servers.catalog.lookups import one
 from servers.catalog.models import Server
 from servers.dashboard.connect.forms import KeyForm
 from servers.dashboard.connect.guides import client_named, guides_context
-from servers.dashboard.forms import refusals_on
 from servers.dashboard.guards import server_view
 from servers.dashboard.links import redirect_to
 from servers.dashboard.paging import paged
+from servers.dashboard.refusals import refusals_on
 from servers.dashboard.toasts import refusals_as_toasts, toast
 from servers.endpoint.models import Visit
 

@@ -6,7 +6,8 @@ from django import forms
 from django.http import QueryDict
 
 from servers.catalog.models import Connection
-from servers.dashboard.forms import line_field
+from servers.dashboard.conflicts import VersionedForm
+from servers.dashboard.forms import line_field, secret_field
 from servers.definitions.connections import AUTH_TYPES, ConnectionDefinition
 from servers.errors import Invalid
 from servers.jsontext import JSON
@@ -31,13 +32,10 @@ class Extra(NamedTuple):
     stored: bool = False
 
 
-def _secret(label: str, help_text: str = "") -> forms.CharField:
-    widget = forms.PasswordInput({"autocomplete": "new-password", "class": "mono"})
-    return forms.CharField(label=label, help_text=help_text, required=False, widget=widget)
+class ConnectionForm(VersionedForm):
+    # A merge could send a secret typed for one host to the host that someone else has entered.
+    merges = False
 
-
-class ConnectionForm(forms.Form):
-    version = forms.IntegerField(widget=forms.HiddenInput)
     name = line_field(
         "shop", mono=True, help_text="Items refer to it by this, so it cannot be changed later."
     )
@@ -48,11 +46,11 @@ class ConnectionForm(forms.Form):
         help_text="The credentials go only to this host. Changing the host means entering them again.",
     )
     auth_type = forms.ChoiceField(label="Authentication", choices=list(AUTH_LABELS.items()), required=False)
-    auth_token = _secret("Token", "Sent as Authorization: Bearer, followed by the token.")
+    auth_token = secret_field("Token", help_text="Sent as Authorization: Bearer, followed by the token.")
     auth_name = line_field("X-API-Key", mono=True, label="Sent as", required=False)
-    auth_value = _secret("Key")
+    auth_value = secret_field("Key")
     auth_username = line_field(label="User name", required=False)
-    auth_password = _secret("Password")
+    auth_password = secret_field("Password")
     no_password = forms.BooleanField(
         label="The password is empty",
         required=False,
@@ -62,7 +60,7 @@ class ConnectionForm(forms.Form):
         "https://auth.example.com/oauth/token", mono=True, label="Token URL", required=False
     )
     auth_client_id = line_field(mono=True, label="Client ID", required=False)
-    auth_client_secret = _secret("Client secret")
+    auth_client_secret = secret_field("Client secret")
     auth_scope = line_field("orders:read orders:write", mono=True, label="Scope", required=False)
     auth_audience = line_field(mono=True, label="Audience", required=False)
     auth_client_auth = forms.ChoiceField(
@@ -77,10 +75,7 @@ class ConnectionForm(forms.Form):
     def __init__(self, data: QueryDict | None, connection: Connection | None) -> None:
         self.stored: JSON = connection.stored if connection else {}
         auth = self.stored.get("auth", {})
-        initial = {
-            "auth_type": "" if connection else "bearer",
-            "version": connection.version if connection else 0,
-        }
+        initial = {"auth_type": "" if connection else "bearer", "version": connection and connection.version}
         initial |= {f"auth_{key}": value for key, value in auth.items()}
         super().__init__(data, initial=initial | {"base_url": self.stored.get("base_url")})
         if connection:

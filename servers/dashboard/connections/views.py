@@ -13,9 +13,9 @@ from servers.catalog.lookups import get_connection, items_of, users_of
 from servers.catalog.models import Connection, Server
 from servers.dashboard.authoring.backend_form import connection_choices
 from servers.dashboard.connections.forms import AUTH_LABELS, KEEP, ConnectionForm
-from servers.dashboard.forms import refusals_on
 from servers.dashboard.guards import server_view
 from servers.dashboard.links import redirect_to, url_for
+from servers.dashboard.refusals import refusals_on
 from servers.dashboard.toasts import refusals_as_toasts, toast
 
 _USERS_SHOWN = 100
@@ -48,9 +48,10 @@ def _form_page(
     if form.is_valid():
         name = connection.name if connection else form.cleaned_data["name"]
         with refusals_on(form):
-            save_connection(
-                actor, server, name, form.definition(), form.cleaned_data["version"] if connection else 0
-            )
+            definition = form.definition()
+            if connection:
+                form.reconciled(connection, definition.without_secrets())
+            save_connection(actor, server, name, definition, connection.version if connection else 0)
             toast(request, f"Saved “{name}”.")
             if "HX-Request" in request.headers:
                 return HttpResponseClientRedirect(url_for("connections", server))
@@ -59,11 +60,6 @@ def _form_page(
     if connection:
         users = users_of(server, "connection", connection.name).only("kind", "key", "enabled", "server")
         context |= {"users": users[:_USERS_SHOWN], "user_count": users.count()}
-        if form.is_bound and form.cleaned_data.get("version") != connection.version:
-            # Having been shown the other's version, the author may save over it.
-            form.data = form.data.copy()  # type: ignore[attr-defined]
-            form.data["version"] = str(connection.version)
-            context["theirs"] = connection.stored
     return render(request, "connections/edit.html", context)
 
 

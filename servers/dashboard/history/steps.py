@@ -39,9 +39,12 @@ class Step:
         return self.is_latest and self.change.before is not None
 
     def diff(self, server: Server) -> list[str]:
-        """With a resource's text in the place of its hash."""
-        before, after = (_with_text(server, side) for side in (self.change.before, self.change.after))
-        return Change.between(self.change.kind, self.change.key, before, after).diff()
+        return diff_between(server, self.change.before, self.change.after)
+
+
+def diff_between(server: Server, before: JSON | None, after: JSON | None) -> list[str]:
+    """With a resource's text in the place of its hash."""
+    return Change.between("", "", _with_text(server, before), _with_text(server, after)).diff()
 
 
 def _with_text(server: Server, stored: JSON | None) -> JSON | None:

@@ -13,11 +13,11 @@ from servers.accounts.actors import Actor
 from servers.accounts.models import Role
 from servers.catalog.lookups import items_of
 from servers.catalog.models import Item, Server
-from servers.dashboard.forms import TextField, line_field, refusals_on
+from servers.dashboard.forms import TextField, line_field, secret_field
 from servers.dashboard.guards import server_view
-from servers.dashboard.imports.fields import secret_field
 from servers.dashboard.items import after_save
 from servers.dashboard.links import item_url
+from servers.dashboard.refusals import refusals_on
 from servers.definitions.bodies import PLAIN
 from servers.definitions.request_checks import place_of
 from servers.errors import NotFound
@@ -68,7 +68,7 @@ class ReviewForm(forms.Form):
         choices = [("+", "A new connection"), *((name, f"Use {name}") for name in self._existing)]
         self.fields["connection"] = forms.ChoiceField(choices=choices)
         for index, stand_in in enumerate(draft.stand_ins):
-            self.fields[f"secret_{index}"] = secret_field(f"Value of {stand_in}", required=False)
+            self.fields[f"secret_{index}"] = secret_field(f"Value of {stand_in}")
 
     def stand_in_fields(self) -> list[forms.BoundField]:
         return [self[f"secret_{index}"] for index in range(len(self.draft.stand_ins))]

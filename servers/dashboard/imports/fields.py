@@ -4,12 +4,6 @@ from django import forms
 from django.http import HttpRequest
 
 
-def secret_field(label: str, **options: Any) -> forms.CharField:
-    """Never sent back to the browser."""
-    widget = forms.PasswordInput({"autocomplete": "new-password", "class": "mono"})
-    return forms.CharField(label=label, widget=widget, **options)
-
-
 def file_field(label: str, help_text: str) -> forms.FileField:
     widget = forms.FileInput({"accept": ".json,.yaml,.yml,.txt"})
     return forms.FileField(label=label, required=False, widget=widget, help_text=help_text)

@@ -11,10 +11,11 @@ from django.views.decorators.http import require_POST
 from servers.accounts.actors import Actor
 from servers.accounts.models import Role
 from servers.catalog.models import Server
-from servers.dashboard.forms import TextField, refusals_on
+from servers.dashboard.forms import TextField
 from servers.dashboard.guards import server_view
 from servers.dashboard.imports.fields import file_field, submitted
 from servers.dashboard.links import redirect_to
+from servers.dashboard.refusals import refusals_on
 from servers.dashboard.toasts import refusals_as_toasts, toast
 from servers.errors import Refused
 from servers.importers import pending as pendings

@@ -13,11 +13,12 @@ from servers.accounts.actors import Actor
 from servers.accounts.models import Role
 from servers.catalog.lookups import items_of
 from servers.catalog.models import Server
-from servers.dashboard.forms import line_field, refusals_on
+from servers.dashboard.forms import line_field
 from servers.dashboard.guards import server_view
 from servers.dashboard.imports.fields import file_field, submitted
 from servers.dashboard.imports.targets import TargetForm
 from servers.dashboard.links import redirect_to
+from servers.dashboard.refusals import refusals_on
 from servers.dashboard.toasts import toast
 from servers.definitions import compatibility
 from servers.errors import Refused

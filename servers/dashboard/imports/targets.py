@@ -6,8 +6,8 @@ from typing import Any
 from django import forms
 from yarl import URL
 
-from servers.dashboard.forms import line_field, refusals_on
-from servers.dashboard.imports.fields import secret_field
+from servers.dashboard.forms import line_field, secret_field
+from servers.dashboard.refusals import refusals_on
 from servers.definitions.connections import AUTH_TYPES, ConnectionDefinition
 from servers.definitions.urls import url_problem
 from servers.importers.drafting import basic_as_header
@@ -68,9 +68,7 @@ class TargetForm(forms.Form):
                 else f"Value of {name}"
             )
             is_secret = group != "auth" or name == secret
-            self.fields[field] = (
-                secret_field(label, required=False) if is_secret else line_field(label=label, required=False)
-            )
+            self.fields[field] = secret_field(label) if is_secret else line_field(label=label, required=False)
         return slots
 
     def ways(self) -> list[tuple[str, list[forms.BoundField], str]]:

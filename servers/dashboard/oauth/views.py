@@ -10,11 +10,11 @@ from servers.accounts.models import Role, Workspace
 from servers.catalog.lookups import one
 from servers.catalog.models import Server
 from servers.dashboard.connect.forms import ScopeForm
-from servers.dashboard.forms import refusals_on
 from servers.dashboard.guards import server_view, signed_in, workspace_view
 from servers.dashboard.links import redirect_to
 from servers.dashboard.oauth.consent import described
 from servers.dashboard.paging import paged
+from servers.dashboard.refusals import refusals_on
 from servers.dashboard.toasts import toast
 
 

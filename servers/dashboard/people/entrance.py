@@ -22,10 +22,10 @@ from django.views.decorators.http import require_POST
 from servers.accounts import invitations
 from servers.accounts.models import Invitation, User
 from servers.accounts.single_sign_on import INVITATION
-from servers.dashboard.forms import refusals_on
 from servers.dashboard.guards import public
 from servers.dashboard.links import url_for
 from servers.dashboard.people.forms import EmailForm, PasswordForm, SignUpForm
+from servers.dashboard.refusals import refusals_on
 from servers.errors import NotFound, Refused
 
 

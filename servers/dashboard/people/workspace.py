@@ -9,12 +9,12 @@ from servers.access.deletion import delete_workspace
 from servers.accounts import workspaces
 from servers.accounts.actors import Actor
 from servers.accounts.models import Role, Workspace
-from servers.dashboard.forms import refusals_on
 from servers.dashboard.guards import workspace_view
 from servers.dashboard.links import redirect_to
 from servers.dashboard.paging import paged
 from servers.dashboard.people.forms import NameForm
 from servers.dashboard.people.searching import matching
+from servers.dashboard.refusals import refusals_on
 from servers.dashboard.toasts import refusals_as_toasts, toast
 
 

@@ -43,4 +43,4 @@ def preview(request: HttpRequest, actor: Actor, server: Server) -> HttpResponse:
 @server_view(Role.EDITOR)
 @require_POST
 async def test(request: HttpRequest, actor: Actor, server: Server) -> HttpResponse:
-    return await trial_response(request, actor, server, lambda item: PromptForm(server, item, request.POST))
+    return await trial_response(request, actor, server, PromptForm)

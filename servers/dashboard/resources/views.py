@@ -18,13 +18,14 @@ from servers.dashboard.authoring.pages import edit_page, opened
 from servers.dashboard.guards import server_view
 from servers.dashboard.items import item_list
 from servers.dashboard.links import item_url
+from servers.dashboard.refusals import refusals_to
 from servers.dashboard.resources import uploads
 from servers.dashboard.resources.forms import ResourceForm, TemplateForm
 from servers.dashboard.resources.previews import player_for, preview_of
 from servers.dashboard.trials.views import trial_response
 from servers.definitions import media
 from servers.definitions.items import Resource
-from servers.errors import Forbidden, NotFound, Refused
+from servers.errors import NotFound, Refused
 
 
 @server_view(Role.VIEWER)
@@ -91,14 +92,14 @@ def upload(request: HttpRequest, actor: Actor, server: Server) -> HttpResponse:
     if len(paths) != len(files):
         paths = [file.name or "" for file in files]
     batch = [uploads.Upload(path, file) for path, file in zip(paths, files, strict=True)]
-    try:
+
+    def refuse_all(refusal: Refused) -> None:
+        batch[:] = [uploads.Upload(one.path, one.file, note=str(refusal)) for one in batch]
+
+    with refusals_to(refuse_all):
         if not prefix.isprintable():
             raise Refused("A URI cannot hold control characters.")
         uploads.add_files(actor, server, batch, prefix, replace="replace" in request.POST)
-    except (NotFound, Forbidden):
-        raise
-    except Refused as refusal:
-        batch = [uploads.Upload(one.path, one.file, note=str(refusal)) for one in batch]
     results = [
         {"outcome": one.outcome, "note": one.note, "url": one.item and item_url(server, one.item)}
         for one in batch
@@ -132,10 +133,10 @@ async def download(request: HttpRequest, actor: Actor, server: Server, item_id: 
 @server_view(Role.EDITOR)
 @require_POST
 async def test_resource(request: HttpRequest, actor: Actor, server: Server) -> HttpResponse:
-    return await trial_response(request, actor, server, lambda item: ResourceForm(server, item, request.POST))
+    return await trial_response(request, actor, server, ResourceForm)
 
 
 @server_view(Role.EDITOR)
 @require_POST
 async def test_template(request: HttpRequest, actor: Actor, server: Server) -> HttpResponse:
-    return await trial_response(request, actor, server, lambda item: TemplateForm(server, item, request.POST))
+    return await trial_response(request, actor, server, TemplateForm)

@@ -8,9 +8,8 @@ from servers.accounts.actors import Actor
 from servers.accounts.models import Role
 from servers.catalog.models import Server
 from servers.catalog.references import check_definitions
-from servers.dashboard.authoring.backend_form import labelled_errors
-from servers.dashboard.forms import refusals_on
 from servers.dashboard.guards import server_view
+from servers.dashboard.refusals import labelled_errors, refusals_on
 from servers.dashboard.tools.forms import ToolForm
 from servers.definitions import compatibility
 from servers.jsontext import JSON
@@ -34,7 +33,7 @@ def findings(server: Server, stored: JSON) -> JSON:
 @server_view(Role.EDITOR)
 @require_POST
 def check(request: HttpRequest, actor: Actor, server: Server) -> HttpResponse:
-    form = ToolForm(request.POST, server=server, stored={})
+    form = ToolForm(server, None, request.POST)
     valid, values = form.is_valid(), form.values()
     if valid:
         with refusals_on(form, form.places):

@@ -1,15 +1,20 @@
 """Every field of a tool."""
 
-from typing import Any
+import hashlib
 
 from django import forms
+from django.http import QueryDict
 
 from servers import jsontext
 from servers.catalog.lookups import items_of
-from servers.catalog.models import Server
-from servers.dashboard.authoring.backend_form import BackendForm, backend_initial, without_blanks
-from servers.dashboard.forms import JSONField, LinesField, TextField, icons_field, line_field, meta_field
-from servers.definitions.items import Tool
+from servers.catalog.models import Item, Server
+from servers.dashboard.authoring.backend_form import without_blanks
+from servers.dashboard.authoring.item_form import ItemForm
+from servers.dashboard.forms import JSONField, LinesField, TextField, line_field
+from servers.dashboard.refusals import HeldBack
+from servers.dashboard.tools.usage import recent_use
+from servers.definitions.compatibility_changes import breaking_changes
+from servers.definitions.items import ItemDefinition, Tool
 from servers.jsontext import JSON
 
 _HINTS = ("readOnlyHint", "destructiveHint", "idempotentHint", "openWorldHint")
@@ -42,22 +47,8 @@ def _hint(label: str, help_text: str) -> forms.TypedChoiceField:
     )
 
 
-def _initial(stored: JSON) -> JSON:
-    hints = stored.get("annotations", {})
-    return {
-        **stored,
-        **backend_initial(stored),
-        **{f"annotations_{hint}": _ANSWERS[hints.get(hint)] for hint in _HINTS},
-        "annotations_title": hints.get("title"),
-        "input_schema": stored.get("input_schema", Tool.model_fields["input_schema"].default),
-        # An empty schema is not the same as none.
-        "output_schema": jsontext.pretty(stored["output_schema"]) if "output_schema" in stored else "",
-    }
-
-
-class ToolForm(BackendForm):
-    # Of the item, when the form was opened.
-    version = forms.IntegerField(required=False, min_value=0, max_value=2**31 - 1, widget=forms.HiddenInput)
+class ToolForm(ItemForm):
+    model = Tool
 
     name = line_field("get_order", mono=True, help_text="What the model calls it by.")
     title = line_field("Get an order", required=False, help_text="Optional. What people see in their client.")
@@ -116,23 +107,27 @@ class ToolForm(BackendForm):
         required=False,
         help_text="Sent among the hints, where they look for it.",
     )
-    icons = icons_field()
-    meta = meta_field()
 
     former_names = LinesField(
         rows=2,
         mono=True,
         help_text="One a line. Renaming the tool adds its old name here. Delete a line to drop that name.",
     )
-    enabled = forms.BooleanField(
-        required=False, initial=True, help_text="Clients see and call only enabled tools."
-    )
 
-    def __init__(self, data: Any = None, *, server: Server, stored: JSON, version: int | None = None) -> None:
-        """`stored` is the definition that the author started from."""
-        super().__init__(data, server=server, initial=_initial(stored) | {"version": version})
+    def __init__(self, server: Server, item: Item | None, data: QueryDict | None) -> None:
+        super().__init__(server, item, data)
         apps = items_of(server, "resource").filter(key__startswith="ui://").values_list("key", "key")
         self.offer("app", [("", "None"), *apps])
+
+    def shown(self) -> JSON:
+        stored, hints = self.stored, self.stored.get("annotations", {})
+        return super().shown() | {
+            **{f"annotations_{hint}": _ANSWERS[hints.get(hint)] for hint in _HINTS},
+            "annotations_title": hints.get("title"),
+            "input_schema": stored.get("input_schema", Tool.model_fields["input_schema"].default),
+            # An empty schema is not the same as none.
+            "output_schema": jsontext.pretty(stored["output_schema"]) if "output_schema" in stored else "",
+        }
 
     def hints(self) -> list[forms.BoundField]:
         return [self[f"annotations_{hint}"] for hint in _HINTS]
@@ -144,10 +139,22 @@ class ToolForm(BackendForm):
         return self.backend_values() | without_blanks(
             {
                 **{name: cleaned.get(name) for name in _AS_CLEANED},
-                **{name: self.typed(name) for name in ("title", "description")},
-                "annotations": without_blanks({"title": self.typed("annotations_title"), **hints}),
+                **{name: self.value(name) for name in ("title", "description")},
+                "annotations": without_blanks({"title": self.value("annotations_title"), **hints}),
             }
         )
 
-    def definition(self) -> Tool:
-        return Tool.parse(self.values())
+    def to_save(self) -> ItemDefinition:
+        tool, item = super().to_save(), self.item
+        assert isinstance(tool, Tool)
+        if (
+            item
+            and not item.deleted_at
+            and (breaks := breaking_changes(Tool.model_validate(item.stored), tool))
+        ):
+            # Agreeing to one set of changes is not agreeing to those typed afterwards.
+            digest = hashlib.sha256("\n".join(breaks).encode()).hexdigest()
+            if self.data.get("agreed") != digest:
+                use = recent_use(self.server, item)
+                raise HeldBack("tools/breakage.html", breaks=breaks, digest=digest, use=use)
+        return tool

@@ -1,6 +1,5 @@
 """The test pane's requests, for any kind of item. trials/pane.html is the pane."""
 
-from collections.abc import Callable
 from typing import Any
 from uuid import UUID
 
@@ -18,9 +17,10 @@ from servers.calls.replies import NOT_JSON, cut, json_of
 from servers.calls.trial import try_item
 from servers.catalog.lookups import get_item
 from servers.catalog.models import Item, Server
-from servers.dashboard.authoring.backend_form import BackendForm, labelled_errors
-from servers.dashboard.forms import JSONField, TextField, refusals_on
+from servers.dashboard.authoring.item_form import ItemForm
+from servers.dashboard.forms import JSONField, TextField
 from servers.dashboard.guards import server_view
+from servers.dashboard.refusals import labelled_errors, refusals_on
 from servers.dashboard.trials.display import PREVIEWED_CHARACTERS, displayed, readable
 from servers.definitions import compatibility, trimming, uri_templates
 from servers.definitions.items import ItemDefinition, ResourceTemplate, Tool
@@ -76,15 +76,15 @@ def _uri(definition: ItemDefinition, arguments: JSON) -> str | None:
 
 
 async def trial_response(
-    request: HttpRequest, actor: Actor, server: Server, make_form: Callable[[Item | None], BackendForm]
+    request: HttpRequest, actor: Actor, server: Server, form_class: type[ItemForm]
 ) -> HttpResponse:
-    """Runs the unsaved item. `make_form` binds the editor's form to the request, and may use the database."""
+    """Runs the item as the editor's form has it, unsaved."""
     pane = TrialForm(request.POST)
 
-    def read() -> tuple[Item | None, BackendForm, ItemDefinition | None]:
+    def read() -> tuple[Item | None, ItemForm, ItemDefinition | None]:
         item_id = pane.cleaned_data["item"] if pane.is_valid() else None
         item = get_item(server, item_id, deleted_too=True) if item_id else None
-        form = make_form(item)
+        form = form_class(server, item, request.POST)
         if form.is_valid() and pane.is_valid():
             with refusals_on(form, form.places):
                 return item, form, form.definition().check()

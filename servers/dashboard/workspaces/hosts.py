@@ -8,9 +8,9 @@ from servers.accounts.actors import Actor
 from servers.accounts.models import Role, Workspace
 from servers.catalog.allowed_hosts import allow_host, disallow_host
 from servers.catalog.lookups import one
-from servers.dashboard.forms import refusals_on
 from servers.dashboard.guards import workspace_view
 from servers.dashboard.links import redirect_back, redirect_to, url_for
+from servers.dashboard.refusals import refusals_on
 from servers.dashboard.toasts import toast
 from servers.dashboard.workspaces.forms import HostForm
 

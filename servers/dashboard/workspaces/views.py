@@ -12,9 +12,9 @@ from servers.accounts.actors import Actor
 from servers.accounts.lookups import workspaces_of
 from servers.accounts.models import SLUG_LENGTH, Role, User, Workspace
 from servers.accounts.workspaces import create_workspace
-from servers.dashboard.forms import refusals_on
 from servers.dashboard.guards import public, signed_in, workspace_view
 from servers.dashboard.links import redirect_to
+from servers.dashboard.refusals import refusals_on
 from servers.dashboard.workspaces.forms import SetupForm, WorkspaceForm
 
 _LAST_WORKSPACE = "workspace"

@@ -1,0 +1,86 @@
+"""Every editor meets someone else's save in the same way."""
+
+import pytest
+from playwright.sync_api import expect
+
+from servers.dashboard.conflicts import merge
+from servers.dashboard.links import item_url, url_for
+from tests.editor.editor import takes
+
+BACKEND = {"webhook": {"url": "https://hooks.example/"}}
+SAVES = {
+    "tool": lambda site, **fields: site.tool("shared", **fields),
+    "resource": lambda site, **fields: site.resource("a://shared", "Text", **fields),
+    "template": lambda site, **fields: site.template("a://{shared}", **BACKEND, **fields),
+    "prompt": lambda site, **fields: site.prompt("shared", "Text", **fields),
+}
+
+
+def save(page):
+    page.get_by_role("button", name="Save").click()
+
+
+def is_told(page, site, *shown):
+    notice = page.locator(".notice.warn")
+    for text in (f"{site.owner.email} changed this", "Nothing is saved yet", *shown):
+        expect(notice).to_contain_text(text)
+
+
+def saves_again(page):
+    save(page)
+    expect(page.locator(".toast")).to_contain_text("Saved")
+
+
+@pytest.mark.parametrize("kind", SAVES)
+def test_an_item_keeps_both_edits(owner_page, site, kind):
+    page, item = owner_page, SAVES[kind](site, title="Old", description="Old")
+    page.goto(item_url(site.server, item))
+    page.locator("#id_description").fill("Mine")
+    SAVES[kind](site, title="Theirs", description="Their words")
+    save(page)
+    is_told(page, site, "+description: Their words", "You both changed description")
+    SAVES[kind](site, title="Theirs, again", description="Their words")
+    save(page)
+    is_told(page, site, "+title: Theirs, again")
+    saves_again(page)
+    item.refresh_from_db()
+    assert (item.stored["title"], item.stored["description"]) == ("Theirs, again", "Mine")
+
+
+def test_the_settings_keep_both_edits(owner_page, site):
+    page = owner_page
+    page.goto(url_for("server_settings", site.server))
+    page.get_by_label("Title").fill("Mine")
+    site.configure(instructions="Theirs")
+    save(page)
+    is_told(page, site, "+instructions: Theirs")
+    saves_again(page)
+    site.server.refresh_from_db()
+    assert site.server.stored == {"title": "Mine", "instructions": "Theirs"}
+
+
+def test_a_typed_secret_never_goes_to_the_host_that_someone_else_entered(owner_page, site):
+    page, auth = owner_page, {"type": "bearer", "token": "old"}
+    connection = site.connection("shop", base_url="https://mine.example", auth=auth)
+    page.goto(url_for("connection", site.server, name="shop"))
+    page.get_by_label("Token", exact=True).fill("new")
+    site.connection("shop", base_url="https://theirs.example", auth=auth)
+    save(page)
+    is_told(page, site, "+base_url: https://theirs.example", "replace their version")
+    saves_again(page)
+    connection.refresh_from_db()
+    assert (connection.stored["base_url"], connection.secrets) == (
+        "https://mine.example",
+        {"auth.token": "new"},
+    )
+
+
+def test_a_merge_has_one_backend_and_one_whole_file():
+    base, mine = {"content": {"sha256": "a", "size": 1}}, {"content": {"sha256": "b", "size": 1}}
+    assert merge(base, mine, BACKEND) == (mine, ["content", "webhook"])
+    assert merge(base, mine, {"content": {"sha256": "c", "size": 2}}) == (mine, ["content"])
+
+
+def test_edits_to_different_arguments_are_joined():
+    merged = merge(takes(a="string"), takes(a="string", b="string"), takes(a="integer"))
+    assert merged == (takes(a="integer", b="string"), [])
