@@ -5,7 +5,8 @@ PUT and DELETE are all unwanted here, and which would take a quarter of a call's
 """
 
 import time
-from collections.abc import Awaitable, Callable
+import zlib
+from collections.abc import Callable
 from functools import cache
 
 import aiohttp
@@ -16,18 +17,19 @@ from yarl import URL
 
 from servers import limits
 from servers.loop import alarms
+from servers.upstream.bodies import Taker, read_body
 from servers.upstream.connections import Attempt, pools
 from servers.upstream.failures import explain
-from servers.upstream.messages import Failure, Outgoing, Reply, Route
+from servers.upstream.messages import Outgoing, Reply, Route
 from servers.upstream.scrubbing import HIDDEN
 
 EXAMPLE_PATH = "/example/webhook"
 REDIRECTS = 5
 
-# Shown a reply's head, it may return a function that takes the body piece by piece until it says True.
-Streamer = Callable[[Reply], Callable[[bytes], Awaitable[bool]] | None]
+# Shown a reply's head, it may ask for the body as it arrives.
+Streamer = Callable[[Reply], Taker | None]
 
-_ERRORS = (aiohttp.ClientError, aiohttp.EofStream, HttpProcessingError, OSError, ValueError)
+_ERRORS = (aiohttp.ClientError, aiohttp.EofStream, HttpProcessingError, OSError, ValueError, zlib.error)
 
 
 @cache
@@ -37,7 +39,7 @@ def example_url() -> str:
 
 @cache
 def _default_headers() -> dict[str, str]:
-    return {"user-agent": f"Pegboard/{settings.VERSION}", "accept": "*/*", "accept-encoding": "gzip, deflate"}
+    return {"user-agent": f"Pegboard/{settings.VERSION}", "accept": "*/*", "accept-encoding": "gzip"}
 
 
 async def send(
@@ -51,7 +53,7 @@ async def send(
 ) -> Reply:
     """Follows redirects within the origin. Raises Failure."""
     is_example = request.url == example_url() and request.method == "POST"
-    attempt = Attempt(URL(request.url, encoded=True), None if is_example else route)
+    attempt = Attempt(URL(request.url, encoded=True), None if is_example else route, repeatable)
     clock, hops = alarms(), REDIRECTS if is_example else 0
     clock.set(attempt.time_out, time.monotonic() + timeout)
     try:
@@ -67,16 +69,18 @@ async def send(
                     attempt.url, hops = target, hops + 1
                     continue
                 attempt.body = body
-                reply = await _read(head, body, max_bytes, streamer)
+                reply = _reply_of(head)
+                encoding = head.headers.get("Content-Encoding", "")
+                reply.body = await read_body(body, encoding, max_bytes, streamer(reply) if streamer else None)
                 # A body that ends with its connection looks whole when that is cut.
                 if attempt.timed_out:
                     raise TimeoutError
                 return reply
             except _ERRORS as error:
                 failure = explain(error, attempt, timeout)
-                if not (repeatable and failure.cause == "connection lost" and head is None):
+                if not (attempt.repeatable and failure.cause == "connection lost" and head is None):
                     raise failure from None
-                repeatable = False
+                attempt.repeatable = False
             finally:
                 attempt.let_go(answered=head is not None)
     finally:
@@ -101,7 +105,10 @@ async def _ask(
         connection.close()
     attempt.connection = connection
     protocol.set_response_params(
-        skip_payload=request.method == "HEAD", read_until_eof=True, max_field_size=32 * limits.KB
+        skip_payload=request.method == "HEAD",
+        read_until_eof=True,
+        auto_decompress=False,
+        max_field_size=32 * limits.KB,
     )
     headers = {"host": host, **_default_headers(), **request.headers}
     if request.body is not None or request.method in ("POST", "PUT", "PATCH"):
@@ -125,9 +132,7 @@ def _redirect(method: str, url: URL, head: RawResponseMessage) -> URL | None:
     return target if same_origin and "@" not in target.raw_authority else None
 
 
-async def _read(
-    head: RawResponseMessage, body: aiohttp.StreamReader, max_bytes: int, streamer: Streamer | None
-) -> Reply:
+def _reply_of(head: RawResponseMessage) -> Reply:
     headers = dict(head.headers.items())
     content_type = head.headers.get("Content-Type", "")
     if not "".join(headers.values()).isascii():
@@ -135,20 +140,7 @@ async def _read(
         headers, content_type = {name: _ascii(value) for name, value in headers.items()}, _ascii(content_type)
     if "Set-Cookie" in head.headers:
         headers |= {name: HIDDEN for name in headers if name.lower() == "set-cookie"}
-    reply = Reply(head.code, headers, content_type)
-    take = streamer(reply) if streamer else None
-    chunks, size = [], 0
-    while not body.at_eof():
-        chunk = await body.readany()
-        size += len(chunk)
-        if size > max_bytes:
-            limit = limits.megabytes(max_bytes) if max_bytes >= limits.MB else f"{max_bytes:,} bytes"
-            raise Failure("reply too large", f"The reply is larger than the limit of {limit}.", sent=True)
-        chunks.append(chunk)
-        if take and await take(chunk):
-            break
-    reply.body = b"".join(chunks)
-    return reply
+    return Reply(head.code, headers, content_type)
 
 
 def _ascii(text: str) -> str:

@@ -3,6 +3,7 @@
 import asyncio
 import errno
 import socket
+from collections import defaultdict
 from collections.abc import Awaitable
 from contextvars import ContextVar
 from dataclasses import dataclass
@@ -18,10 +19,13 @@ from servers.loop import per_loop, spawn
 from servers.upstream import addresses
 from servers.upstream.addresses import Reach
 from servers.upstream.messages import Blocked, Route
+from servers.upstream.names import Resolver
 
 CONNECT_SECONDS = 10
 # Shorter than most servers keep theirs, so that a request rarely meets a closing connection.
 IDLE_SECONDS = 4
+# A request that does is simply sent again, so these are kept for as long as a model takes to think.
+IDLE_SECONDS_IF_REPEATABLE = 50
 
 
 @dataclass(slots=True, eq=False)
@@ -29,6 +33,7 @@ class Attempt:
     url: URL
     # None is the example handler's, so that its unchecked connections serve nothing else.
     route: Route | None
+    repeatable: bool
     blocked: Blocked | None = None
     # Once there is one, the request may have been acted on.
     connection: Connection | None = None
@@ -77,7 +82,8 @@ def _checked_socket(address_info: aiohttp.AddrInfoType) -> socket.socket:
 class Pools:
     def __init__(self) -> None:
         self.loop = asyncio.get_running_loop()
-        self._pools: dict[Route | None, aiohttp.TCPConnector] = {}
+        self._pools: dict[tuple[Route | None, bool], aiohttp.TCPConnector] = {}
+        self._resolvers: defaultdict[int | None, Resolver] = defaultdict(Resolver)
         self._origin = lru_cache(maxsize=10_000)(self._new_origin)
         spawn(self._close_with_the_loop())
 
@@ -88,9 +94,13 @@ class Pools:
     def connect(self, attempt: Attempt, seconds: float) -> tuple[Awaitable[Connection], str]:
         """The connection to come, and its Host header."""
         _attempt.set(attempt)
-        if (pool := self._pools.get(attempt.route)) is None:
-            pool = self._pools[attempt.route] = aiohttp.TCPConnector(
-                limit=0, keepalive_timeout=IDLE_SECONDS, socket_factory=_checked_socket
+        route, repeatable = key = attempt.route, attempt.repeatable
+        if (pool := self._pools.get(key)) is None:
+            pool = self._pools[key] = aiohttp.TCPConnector(
+                limit=0,
+                keepalive_timeout=IDLE_SECONDS_IF_REPEATABLE if repeatable else IDLE_SECONDS,
+                resolver=self._resolvers[route.workspace_id if route else None],
+                socket_factory=_checked_socket,
             )
         origin = self._origin(attempt.url.scheme, attempt.url.raw_authority)
         return pool.connect(origin, [], _timeout(min(CONNECT_SECONDS, seconds))), origin.headers["Host"]

@@ -1,18 +1,13 @@
 """The address rule as a pure function, and on loopback listeners of the test's own."""
 
-import socket
 from ipaddress import ip_address, ip_network
 
 import pytest
-from aiohttp import ClientConnectorDNSError
-from yarl import URL
 
 from servers.accounts.actors import COMMAND_LINE
 from servers.catalog.allowed_hosts import allow_host, disallow_host
 from servers.errors import Forbidden, Refused
 from servers.upstream.addresses import Reach, reach
-from servers.upstream.connections import Attempt
-from servers.upstream.failures import explain
 from tests.fixtures.sites import Site
 from tests.support import home
 from tests.support.wire import text_of
@@ -81,12 +76,6 @@ def test_only_the_operator_allows_hosts_and_never_protected_ones(site):
         allow_host(site.actor, site.workspace, "127.0.0.1", 80)
     with pytest.raises(Refused, match="never"):
         allow_host(COMMAND_LINE, site.workspace, "169.254.1.1", 80)
-
-
-def test_a_name_that_is_not_found_is_said_plainly():
-    error = ClientConnectorDNSError(None, socket.gaierror(socket.EAI_NONAME, "unknown"))
-    failure = explain(error, Attempt(URL("https://shop.example/?key=CANARY"), None), 30)
-    assert (str(failure), failure.sent) == ("The name shop.example was not found.", False)
 
 
 async def test_a_private_backend_is_refused_until_allowed_for_its_workspace(

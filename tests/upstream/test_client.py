@@ -2,11 +2,15 @@
 
 import asyncio
 import contextlib
+import gzip
+import socket
+import threading
+import zlib
 
 import pytest
 
 from servers.loop import stop_spawned
-from servers.upstream import client
+from servers.upstream import client, names
 from servers.upstream.messages import Failure, Outgoing, Route
 
 OK = b"HTTP/1.1 200 OK\r\n"
@@ -33,11 +37,11 @@ class Upstream:
             while await reader.readuntil(b"\r\n\r\n"):
                 writer.write(self.replies.pop(0))
 
-    async def ask(self, reply, seconds=20, streamer=None):
+    async def ask(self, reply, seconds=20, streamer=None, host="127.0.0.1", workspace=1, **options):
         self.replies.append(reply)
-        request = Outgoing("POST", f"http://127.0.0.1:{self.port}/")
-        route = Route(1, frozenset({("127.0.0.1", self.port)}))
-        return await asyncio.wait_for(client.send(request, route, seconds, streamer=streamer), 30)
+        request = Outgoing("POST", f"http://{host}:{self.port}/")
+        route = Route(workspace, frozenset({(host, self.port)}))
+        return await asyncio.wait_for(client.send(request, route, seconds, streamer=streamer, **options), 30)
 
 
 @pytest.fixture
@@ -71,3 +75,73 @@ async def test_a_reply_that_nobody_asked_for_is_not_the_next_callers(upstream):
     for _ in range(10):
         await asyncio.sleep(0)
     assert (await upstream.ask(whole(b"second"))).body == b"second"
+
+
+def packed(data, encoding=b"gzip"):
+    return whole(data).replace(OK, OK + b"Content-Encoding: %s\r\n" % encoding)
+
+
+TEXT = b"".join(b"line %d\n" % number for number in range(50_000))
+
+
+@pytest.mark.parametrize(
+    ("reply", "body"),
+    [
+        (packed(gzip.compress(TEXT)), TEXT),
+        (packed(gzip.compress(TEXT) + b"\n", b"GZIP"), TEXT),
+        (packed(zlib.compress(TEXT), b"deflate"), TEXT),
+        (packed(b""), b""),
+        (packed(b"plain", b"identity"), b"plain"),
+    ],
+    ids=["gzip", "with a stray line end", "deflate", "empty", "identity"],
+)
+async def test_a_compressed_reply_is_inflated(upstream, reply, body):
+    assert (await upstream.ask(reply)).body == body
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [packed(gzip.compress(TEXT)[:-100]), packed(gzip.compress(TEXT) * 2), packed(b"\x8b\x01\x80", b"br")],
+    ids=["cut short", "two streams", "unasked"],
+)
+async def test_part_of_a_compressed_reply_is_no_result(upstream, reply):
+    with pytest.raises(Failure) as failure:
+        await upstream.ask(reply)
+    assert failure.value.cause == "bad reply"
+
+
+async def test_a_compressed_reply_that_ends_with_its_connection_must_be_whole(upstream):
+    reply = OK + b"Content-Encoding: gzip\r\n\r\n" + gzip.compress(TEXT)[:-100]
+    with pytest.raises(Failure) as failure:
+        await upstream.ask(reply, streamer=lambda _: upstream.wire.close())
+    assert failure.value.cause == "bad reply"
+
+
+async def test_the_limit_counts_inflated_bytes(upstream):
+    assert (await upstream.ask(packed(gzip.compress(TEXT)), max_bytes=len(TEXT))).body == TEXT
+    with pytest.raises(Failure) as failure:
+        await upstream.ask(packed(gzip.compress(TEXT)), max_bytes=len(TEXT) - 1)
+    assert failure.value.cause == "reply too large"
+
+
+async def test_one_workspaces_slow_names_hold_up_no_other(upstream, monkeypatch):
+    look_up, answer_now = socket.getaddrinfo, threading.Event()
+
+    def name_server(host, *rest):
+        if host == "quick.test":
+            return look_up("127.0.0.1", *rest[:3])
+        answer_now.wait(30)
+        raise socket.gaierror(socket.EAI_NONAME, "no such name")
+
+    monkeypatch.setattr(socket, "getaddrinfo", name_server)
+    slow = [
+        asyncio.create_task(upstream.ask(whole(b"ok"), host=f"slow-{number}.test"))
+        for number in range(names.THREADS + 1)
+    ]
+    await asyncio.sleep(0)
+    assert (await upstream.ask(whole(b"ok"), host="quick.test", workspace=2)).body == b"ok"
+    assert not any(task.done() for task in slow)
+    answer_now.set()
+    failures = await asyncio.gather(*slow, return_exceptions=True)
+    assert {failure.cause for failure in failures} == {"name not found"}
+    assert str(failures[0]) == "The name slow-0.test was not found."
