@@ -1,47 +1,58 @@
-"""A prepared statement of one parameter, on a connection of its own, straight through libpq.
+"""A prepared statement on a connection of its own, straight through libpq.
 
 For the two that run all the time: a pooled cursor takes several times the CPU.
 """
 
 import asyncio
 import contextlib
-import time
-from collections.abc import Callable
+import struct
+from collections.abc import Callable, Sequence
 
 import psycopg
+from psycopg.pq.abc import PGresult
 
 from servers.database import Connection, Unavailable, connect, deadline
 
 SECONDS = 8
 _FAILED = psycopg.pq.ExecStatus.FATAL_ERROR
+_TEXT = psycopg.postgres.types["text"].oid
+_length = struct.Struct("!i").pack
+
+
+def text_array(texts: Sequence[bytes]) -> bytes:
+    """In Postgres' binary form, which needs no escaping on this side and no parsing on that."""
+    parts = [struct.pack("!iiIii", 1, 0, _TEXT, len(texts), 1)]
+    for text in texts:
+        parts += _length(len(text)), text
+    return b"".join(parts)
+
+
+def first_column(result: PGresult) -> list[bytes]:
+    return [result.get_value(row, 0) or b"" for row in range(result.ntuples)]
 
 
 class Statement:
+    """Serves one task at a time."""
+
     def __init__(self, name: str, sql: str, set_up: str = "") -> None:
         self._name = name
-        self._sql = f"{set_up}; PREPARE it AS {sql}".encode()
+        # Left to itself, Postgres would plan it again for each length of array.
+        self._sql = f"{set_up}; SET plan_cache_mode = force_generic_plan; PREPARE it AS {sql}".encode()
         self._connection: Connection | None = None
-        self._turn = asyncio.Lock()
-        self._failed_at = 0.0
 
-    async def run(self, parameter: bytes) -> bytes | None:
-        """The result's first value, as text. It may run twice. Raises Unavailable, or psycopg's errors."""
-        asked_at = time.monotonic()
-        async with self._turn:
-            if self._failed_at > asked_at:
-                raise Unavailable
-            # An old connection may have died while idle. Only a new one failing means that Postgres is away.
-            with contextlib.suppress(psycopg.OperationalError):
-                if self._connection:
-                    return await self._execute(self._connection, parameter)
-            try:
-                await self.close()
-                self._connection = await self._prepared()
-                return await self._execute(self._connection, parameter)
-            except psycopg.OperationalError as error:
-                await self.close()
-                self._failed_at = time.monotonic()
-                raise Unavailable(error) from error
+    async def run(self, *parameters: bytes) -> PGresult:
+        """Binary in and text out. It may run twice. Raises Unavailable, or psycopg's errors."""
+        # An old connection may have died while idle. Only a new one failing means that Postgres is away.
+        with contextlib.suppress(psycopg.OperationalError):
+            if self._connection:
+                return await self._execute(self._connection, parameters)
+        try:
+            await self.close()
+            self._connection = await self._prepared()
+            return await self._execute(self._connection, parameters)
+        except psycopg.OperationalError as error:
+            await self.close()
+            raise Unavailable(error) from error
 
     async def _prepared(self) -> Connection:
         connection = await connect(self._name)
@@ -53,10 +64,10 @@ class Statement:
             raise
         return connection
 
-    async def _execute(self, connection: Connection, parameter: bytes) -> bytes | None:
+    async def _execute(self, connection: Connection, parameters: Sequence[bytes]) -> PGresult:
         wire, loop = connection.pgconn, asyncio.get_running_loop()
         with deadline(connection, SECONDS):
-            wire.send_query_prepared(b"it", [parameter])
+            wire.send_query_prepared(b"it", parameters, [psycopg.pq.Format.BINARY] * len(parameters))
             while wire.flush():
                 await _ready(loop.add_writer, loop.remove_writer, wire.socket)
             results = []
@@ -70,7 +81,7 @@ class Statement:
         if results[-1].status == _FAILED:
             error = psycopg.errors.error_from_result(results[-1])
             raise error if error.sqlstate else psycopg.OperationalError(str(error))
-        return results[-1].get_value(0, 0) if results[-1].ntuples else None
+        return results[-1]
 
     async def close(self) -> None:
         connection, self._connection = self._connection, None

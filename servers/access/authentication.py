@@ -9,7 +9,7 @@ from servers import database
 from servers.access.callers import Caller
 from servers.accounts.workspaces import ACCESS_CHANGED
 from servers.bus import RECONNECTED, get_bus
-from servers.catalog.scopes import Scope
+from servers.catalog.scopes import EVERYTHING, Scope
 from servers.catalog.snapshot import Snapshot
 from servers.loop import Shared, per_loop
 
@@ -59,29 +59,31 @@ async def _find(server_id: int, token_hash: str) -> Caller | None:
     return None
 
 
-_STILL = {
+_SCOPE = {
     "key": """
-        SELECT FROM access_key
+        SELECT read_only, item_ids FROM access_key
         WHERE id = %(id)s AND server_id = %(server)s AND revoked_at IS NULL
             AND (expires_at IS NULL OR expires_at > now())
     """,
+    # A role's scope binds its grants, not its members in the dashboard.
     "user": """
-        SELECT FROM accounts_membership member
+        SELECT scope.read_only IS TRUE, scope.item_ids FROM accounts_membership member
         JOIN accounts_user person ON person.id = member.user_id AND person.is_active
         JOIN catalog_server server ON server.workspace_id = member.workspace_id
+        LEFT JOIN oauth_rolescope scope
+            ON scope.server_id = server.id AND scope.role = member.role AND %(grant)s::bigint IS NOT NULL
         WHERE person.id = %(id)s AND server.id = %(server)s
             AND (%(grant)s::bigint IS NULL OR EXISTS (SELECT FROM oauth_grant WHERE id = %(grant)s))
     """,
 }
 
 
-async def still_has_access(server_id: int, caller: Caller) -> bool:
-    """For work that starts after its request has ended: the key, or the membership and grant, remain."""
-    if (query := _STILL.get(caller.type)) is None:
-        return True
-    return bool(
-        await database.query(query, {"id": int(caller.id), "server": server_id, "grant": caller.grant_id})
-    )
+async def current_scope(server_id: int, caller: Caller) -> Scope | None:
+    """For work that starts after its token was checked. None if the key, membership or grant is gone."""
+    if (query := _SCOPE.get(caller.type)) is None:
+        return EVERYTHING
+    rows = await database.query(query, {"id": int(caller.id), "server": server_id, "grant": caller.grant_id})
+    return Scope.of(*rows[0]) if rows else None
 
 
 class Authenticator:

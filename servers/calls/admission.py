@@ -1,13 +1,15 @@
-"""Whether a call may start now: its caller's rate, its tool's rate, and its workspace's load."""
+"""Whether a call may go ahead now: its caller's rate and access, its tool's rate, its workspace's load."""
 
 from collections.abc import Awaitable
 
 from django.conf import settings
 
+from servers.access.authentication import current_scope
 from servers.calls import rates
 from servers.calls.call import Invocation, Stopped
 from servers.calls.crowding import Crowd
 from servers.calls.models import Outcome
+from servers.catalog.snapshot import Snapshot
 from servers.definitions.base import PERIODS, Rate
 from servers.loop import per_loop
 from servers.protocol.messages import too_many
@@ -37,6 +39,18 @@ async def spend_tools_rate(call: Invocation, tool_id: int, rate: Rate) -> None:
     if not call.paid_tools_rate or await rates.limiter().take(f"round {call.call_id} {call.round}", _ONCE):
         await spend(call, f"tool {tool_id}", rate, "This tool's")
     call.paid_tools_rate = True
+
+
+async def check_access_remains(call: Invocation, current: Snapshot) -> None:
+    """After a wait, in which a key may have been revoked, a scope narrowed or the server made private."""
+    assert call.entry
+    scope = await current_scope(current.id, call.caller)
+    if not (
+        scope
+        and scope.allows(call.entry.id, call.entry.read_only)
+        and current.admits(call.snapshot.id, call.caller.type)
+    ):
+        raise Stopped(Outcome.DENIED, "access ended", "The caller's access ended while this call waited.")
 
 
 def too_crowded(crowd: Crowd) -> Stopped:

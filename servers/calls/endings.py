@@ -68,5 +68,6 @@ def encode(call: Invocation, ending: Ending) -> bytes:
     return jsontext.encode(adapt.finished(ending, call.client.revision, call.snapshot.server_meta, cacheable))
 
 
-def record(call: Invocation, encoded: bytes) -> asyncio.Future[None]:
-    return get_log().write(row_of(call, encoded))
+def record(call: Invocation, encoded: bytes, *, provisional: bool = False) -> asyncio.Future[bool]:
+    """A provisional ending is logged only if the call's snapshot is still current."""
+    return get_log().write(row_of(call, encoded, provisional=provisional))

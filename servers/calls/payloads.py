@@ -19,10 +19,10 @@ _BARE = ("method", "status", "ms", "error", "blocked", "callback")
 
 class Payloads(NamedTuple):
     name: str
-    # JSON as text. A part that was cut is a JSON string that says so.
-    arguments: str
-    exchanges: str
-    result: str
+    # Encoded JSON. A part that was cut is a JSON string that says so.
+    arguments: bytes
+    exchanges: bytes
+    result: bytes
 
 
 def _cut(data: bytes) -> str:
@@ -30,8 +30,8 @@ def _cut(data: bytes) -> str:
     return text if len(data) <= _MOST else f"{text}… [cut: {len(data):,} bytes in all]"
 
 
-def _part(encoded: bytes) -> str:
-    return encoded.decode() if len(encoded) <= _MOST else jsontext.to_text(_cut(encoded))
+def _part(encoded: bytes) -> bytes:
+    return encoded if len(encoded) <= _MOST else jsontext.encode(_cut(encoded))
 
 
 def _body_text(body: bytes | str | None, whole: bool) -> str | None:
@@ -55,17 +55,17 @@ def shown_exchanges(exchanges: list[JSON], *, whole: bool = False) -> list[JSON]
     return shown
 
 
-def _exchanges_text(exchanges: list[JSON]) -> str:
+def _exchanges_part(exchanges: list[JSON]) -> bytes:
     shown = shown_exchanges(exchanges)
     if len(encoded := jsontext.encode(shown)) <= _MOST:
-        return encoded.decode()
+        return encoded
     for exchange in shown:
         if "url" in exchange:
             exchange["url"] = _cut(exchange["url"].encode())
         for side in exchange.keys() & {"request_headers", "response_headers"}:
             if (size := len(jsontext.encode(exchange[side]))) > _MOST:
                 exchange[side] = {"…": f"[cut: {size:,} bytes in all]"}
-    return jsontext.to_text(shown)
+    return jsontext.encode(shown)
 
 
 def payloads_of(call: Invocation, result: bytes) -> Payloads:
@@ -76,9 +76,9 @@ def payloads_of(call: Invocation, result: bytes) -> Payloads:
     name = entry.key if entry and entry.kind != "resource_template" else _storable(call.name)
     arguments = jsontext.encode(call.arguments)
     if not settings.mask:
-        return Payloads(name, _part(arguments), _exchanges_text(call.exchanges), _part(result))
+        return Payloads(name, _part(arguments), _exchanges_part(call.exchanges), _part(result))
     if len(arguments) + len(jsontext.encode(call.answers)) > _MOST_MASKED:
-        return bare(call)._replace(arguments=jsontext.to_text(_TOO_LARGE))
+        return bare(call)._replace(arguments=jsontext.encode(_TOO_LARGE))
     exchanges = [
         exchange | {body: _TOO_LARGE for body in _BODIES if len(exchange.get(body) or "") > _MOST_MASKED}
         for exchange in call.exchanges
@@ -91,7 +91,7 @@ def payloads_of(call: Invocation, result: bytes) -> Payloads:
     return Payloads(
         mask.mentions(name) if entry and entry.kind == "resource_template" else _bare_name(call),
         _part(jsontext.encode(mask.mentions(masked_arguments))),
-        _exchanges_text(
+        _exchanges_part(
             [one | mask.mentions({key: one[key] for key in one.keys() - _BARE}) for one in exchanges]
         ),
         _part(jsontext.encode(mask.mentions(got))),
@@ -100,7 +100,7 @@ def payloads_of(call: Invocation, result: bytes) -> Payloads:
 
 def bare(call: Invocation) -> Payloads:
     exchanges = [{key: exchange[key] for key in _BARE if key in exchange} for exchange in call.exchanges]
-    return Payloads(_bare_name(call), "null", jsontext.to_text(exchanges), "null")
+    return Payloads(_bare_name(call), b"null", jsontext.encode(exchanges), b"null")
 
 
 def _bare_name(call: Invocation) -> str:

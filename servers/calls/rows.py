@@ -6,13 +6,13 @@ import time
 import msgspec
 
 from servers.calls.call import Invocation
-from servers.calls.payloads import bare, payloads_of
+from servers.calls.payloads import Payloads, bare, payloads_of
 
 logger = logging.getLogger(__name__)
 
 
-class Row(msgspec.Struct, gc=False):
-    """The columns of `models.Call`."""
+class Summary(msgspec.Struct, gc=False, omit_defaults=True):
+    """The columns of `models.Call`, but for the payloads."""
 
     server_id: int
     id: str
@@ -33,12 +33,16 @@ class Row(msgspec.Struct, gc=False):
     cause: str
     duration_ms: float
     upstream_ms: float
-    arguments: str
-    exchanges: str
-    result: str
+    # Not a column: the row is written only while its server is at this revision.
+    only_at_revision: int | None = None
 
 
-def row_of(call: Invocation, result: bytes) -> Row:
+class Row(msgspec.Struct, gc=False):
+    summary: Summary
+    payloads: Payloads
+
+
+def row_of(call: Invocation, result: bytes, *, provisional: bool = False) -> Row:
     """`result` is what the client got, encoded: a result, or {"error": ...}."""
     try:
         kept = payloads_of(call, result)
@@ -47,7 +51,7 @@ def row_of(call: Invocation, result: bytes) -> Row:
         kept = bare(call)
     entry = call.entry
     caller, client = call.caller, call.client
-    return Row(
+    summary = Summary(
         call.snapshot.id,
         call.id,
         call.started,
@@ -67,7 +71,6 @@ def row_of(call: Invocation, result: bytes) -> Row:
         call.cause,
         (time.time() - call.started) * 1000,
         sum([exchange.get("ms", 0) for exchange in call.exchanges]),
-        kept.arguments,
-        kept.exchanges,
-        kept.result,
+        call.snapshot.revision if provisional else None,
     )
+    return Row(summary, kept)

@@ -4,7 +4,6 @@ import asyncio
 from typing import Any
 
 from servers import jsontext
-from servers.access.authentication import still_has_access
 from servers.calls import (
     admission,
     approvals,
@@ -17,7 +16,7 @@ from servers.calls import (
     tracing,
     waiting,
 )
-from servers.calls.call import Accepted, Ask, Invocation, Peer, Step, Stopped
+from servers.calls.call import OK, Accepted, Ask, Invocation, Peer, Step, Stopped
 from servers.calls.log import get_log
 from servers.calls.models import Outcome
 from servers.calls.runnables import Runnable
@@ -32,24 +31,31 @@ APPROVAL_WAIT_SECONDS = 20
 
 
 @tracing.call_span
-async def run(call: Invocation, peer: Peer, request_state: Any = None, responses: Any = None) -> jsontext.Raw:
-    """The encoded result, in the client's revision. Raises ProtocolError. Either way the call is logged."""
-    if get_log().failing:
+async def run(
+    call: Invocation, peer: Peer, request_state: Any = None, responses: Any = None, *, again: bool = False
+) -> jsontext.Raw:
+    """The encoded result, in the client's revision. Raises ProtocolError. Either way the call is logged.
+
+    A refusal of the name or arguments, or stored content, comes from the snapshot alone and so may be stale.
+    Such an ending is provisional: its row's INSERT checks the revision, and if it is old the call runs again.
+    """
+    if get_log().failing and not again:
         raise unavailable()
-    running, crowd, workspace_id = (
-        slow.running_calls(),
-        admission.calls_in_flight(),
-        call.snapshot.workspace_id,
-    )
-    running[call] = False
-    entered = False
+    running, crowd = slow.running_calls(), admission.calls_in_flight()
+    workspace_id = call.snapshot.workspace_id
+    asked = call.name, call.arguments, call.headers
+    running[call] = entered = provisional = False
     ending: endings.Ending
     try:
-        if call.snapshot.rate:
+        if again:
+            await targets.refresh(call)
+        elif call.snapshot.rate:
             await admission.spend_callers_rate(call, call.snapshot.rate)
         if not (entered := crowd.enter(workspace_id, call.caller)):
             raise admission.too_crowded(crowd)
-        runnable = await targets.resolve(call)
+        provisional = not again and call.entry is None
+        runnable = targets.resolve(call)
+        provisional &= runnable.reads_stored
         if request_state is not None or responses is not None:
             questions.resume(call, request_state, responses)
         ending = await _converse(call, peer, runnable)
@@ -60,12 +66,15 @@ async def run(call: Invocation, peer: Peer, request_state: Any = None, responses
     except Exception as error:
         ending = endings.after_failure(call, error)
     finally:
-        del running[call]
+        # A row that already shows the call as running must be ended.
+        call.logged |= running.pop(call)
         if entered:
             crowd.leave(workspace_id)
     encoded = endings.encode(call, ending)
-    if call.logged:
-        await endings.record(call, encoded)
+    if call.logged and not await endings.record(call, encoded, provisional=provisional) and provisional:
+        call.name, call.arguments, call.headers = asked
+        call.entry, call.outcome, call.cause = None, OK, ""
+        return await run(call, peer, request_state, responses, again=True)
     if isinstance(ending, ProtocolError):
         raise ending
     return jsontext.Raw(encoded)
@@ -136,10 +145,7 @@ async def _check_nothing_changed(call: Invocation) -> None:
         raise Stopped(
             Outcome.DENIED, "item changed", f"The {call.kind} was changed meanwhile. Ask for it again."
         )
-    if not (
-        current.admits(call.snapshot.id, call.caller.type) and await still_has_access(current.id, call.caller)
-    ):
-        raise Stopped(Outcome.DENIED, "access ended", "The caller's access ended while this call waited.")
+    await admission.check_access_remains(call, current)
 
 
 async def _be_approved(call: Invocation, peer: Peer, runnable: Runnable) -> None:

@@ -30,7 +30,7 @@ WHERE (server_id, id) IN (
 """
 
 
-def write_running(call: Invocation) -> asyncio.Future[None]:
+def write_running(call: Invocation) -> asyncio.Future[bool]:
     return get_log().write(row_of(replace(call, outcome=Outcome.RUNNING), b"null"))
 
 

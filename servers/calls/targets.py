@@ -8,34 +8,21 @@ from servers.catalog.scopes import EVERYTHING
 from servers.catalog.snapshot import Entry
 from servers.catalog.snapshot_cache import snapshots
 from servers.catalog.views import View, view_of
-from servers.errors import Invalid
-from servers.protocol.messages import ProtocolError, invalid_params
+from servers.protocol.messages import invalid_params
 
 
-async def resolve(call: Invocation) -> Runnable:
-    """A refusal, or stored content, never comes from a snapshot that Postgres has not confirmed."""
+async def refresh(call: Invocation) -> None:
+    """Move the call to a snapshot that Postgres has just confirmed."""
+    current = await snapshots().confirmed(call.snapshot.address)
+    if current is None or not current.admits(call.snapshot.id, call.caller.type):
+        raise _missing(call, Outcome.NOT_FOUND)
+    call.snapshot = current
+
+
+def resolve(call: Invocation) -> Runnable:
     if call.entry:
         # A trial brings its own.
         return _checked(call, call.entry)
-    name, arguments, headers = call.name, call.arguments, call.headers
-    try:
-        runnable = _resolve(call)
-    except (Stopped, Invalid, ProtocolError):
-        if (current := await snapshots().confirmed(call.snapshot.address)) is call.snapshot:
-            raise
-    else:
-        if not runnable.reads_stored:
-            return runnable
-        if (current := await snapshots().confirmed(call.snapshot.address)) is call.snapshot:
-            return runnable
-    if current is None or not current.admits(call.snapshot.id, call.caller.type):
-        raise _missing(call, Outcome.NOT_FOUND)
-    call.snapshot, call.entry = current, None
-    call.name, call.arguments, call.headers = name, arguments, headers
-    return _resolve(call)
-
-
-def _resolve(call: Invocation) -> Runnable:
     if not _find(call, view_of(call.snapshot, call.caller.scope)):
         # The log tells the two apart. The caller must not be able to.
         exists = _find(call, view_of(call.snapshot, EVERYTHING))

@@ -12,7 +12,6 @@ from datetime import timedelta
 from django.utils import timezone
 
 from servers import database, jsontext
-from servers.access.authentication import still_has_access
 from servers.bus import get_bus
 from servers.calls import admission, approvals, callbacks, endings, questions, queue, task_store, tasks
 from servers.calls.call import Accepted, Ask, Invocation, Peer, Step, Stopped
@@ -159,10 +158,8 @@ async def _is_ready(task: TaskRow, call: Invocation, runnable: Runnable) -> bool
         if task.state == TaskState.AWAITING_CALLBACK:
             raise tasks.no_callback()
         raise Stopped(Outcome.FAILED, "timed out", "The task timed out before it could finish.")
-    if task.state != TaskState.AWAITING_CALLBACK and not await still_has_access(
-        call.snapshot.id, call.caller
-    ):
-        raise Stopped(Outcome.DENIED, "access ended", "The caller's access ended while this task waited.")
+    if task.state != TaskState.AWAITING_CALLBACK:
+        await admission.check_access_remains(call, call.snapshot)
     if task.state == TaskState.AWAITING_APPROVAL:
         return bool(await approvals.take(call, approvals.id_in(task.awaits)))
     if runnable.approval and call.approval_id is None:

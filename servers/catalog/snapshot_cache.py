@@ -5,21 +5,16 @@ from typing import Any
 
 from servers import database, jsontext, limits
 from servers.bus import RECONNECTED, get_bus
+from servers.catalog.current_revisions import CurrentRevisions
 from servers.catalog.edits import SERVER_CHANGED
 from servers.catalog.snapshot import Address, ConnectionEntry, Entry, Snapshot
 from servers.definitions import uri_templates
 from servers.definitions.server import ServerSettings
 from servers.loop import Shared, per_loop
-from servers.statement import Statement
 from servers.upstream.messages import Route
 
 CACHE_BYTES = 512 * limits.MB
 
-_REVISION = """
-SELECT json_build_array(s.id, s.revision)
-FROM catalog_server s JOIN accounts_workspace w ON w.id = s.workspace_id
-WHERE w.slug = split_part($1, '/', 1) AND s.slug = split_part($1, '/', 2)
-"""
 # One statement, so that all of it is of one revision.
 _LOAD = """
 SELECT revision, workspace_id, stored, signing,
@@ -48,7 +43,7 @@ class SnapshotCache:
         self._snapshots: OrderedDict[Address, Snapshot] = OrderedDict()
         self._by_id: dict[int, Snapshot] = {}
         self._weight = 0
-        self.revisions = Statement("revisions", _REVISION)
+        self.revisions = CurrentRevisions()
         # For each load under way, the events that arrived during it.
         self._overtaking: dict[Address, list[tuple[int | None, int | None]]] = {}
         # The server as it is at some moment after this was called, or None if there is none.
@@ -67,11 +62,10 @@ class SnapshotCache:
         events = self._overtaking[address] = []
         try:
             known = self._snapshots.get(address)
-            found = await self.revisions.run("/".join(address).encode())
-            server_id, revision = jsontext.decode(found) if found else (0, 0)
+            server_id, revision = await self.revisions.of(address) or (0, 0)
             if known and (known.id, known.revision) == (server_id, revision):
                 snapshot: Snapshot | None = known
-            elif found:
+            elif server_id:
                 continues = known and known.id == server_id and known.revision < revision
                 snapshot = await _load(address, server_id, known if continues else None)
             else:

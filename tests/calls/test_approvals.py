@@ -5,7 +5,9 @@ import pytest
 from servers.access.keys import revoke_key
 from servers.access.oauth import grants
 from servers.accounts.actors import COMMAND_LINE, Actor
+from servers.accounts.models import Role
 from servers.calls import approvals
+from servers.catalog.scopes import Scope
 from servers.errors import Conflict, Forbidden, NotFound
 from tests.calls.test_tasks import WHY, YES, reaches
 from tests.fixtures.calling import rich
@@ -96,6 +98,15 @@ async def test_a_waiting_task_ends_with_its_own_grant(site, backend, connect, pe
     decide(site, await pending())
     assert said in text_of((await reaches(clients[1 - revoked], task, "completed"))["result"])
     assert len(backend.received) == revoked
+
+
+@pytest.mark.parametrize(("scope", "said"), [(Scope(read_only=True), "access ended"), (Scope(), "refunded")])
+async def test_a_waiting_task_ends_when_its_tool_leaves_the_scope(site, connect, pending, scope, said):
+    client = await connect(MODERN, TASKS, key=access_token(site))
+    task = await client.call("refund")
+    grants.set_scope(site.actor, site.server, Role.OWNER, scope)
+    decide(site, await pending())
+    assert said in text_of((await reaches(client, task, "completed"))["result"])
 
 
 async def test_a_request_state_cannot_run_an_approved_round_twice(site, backend, connect, pending):

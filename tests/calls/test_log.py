@@ -1,7 +1,6 @@
 import asyncio
 import time
 
-import msgspec
 import psycopg
 import pytest
 from django.db import connection
@@ -16,7 +15,7 @@ from servers.catalog.snapshot import Address
 from servers.catalog.snapshot_cache import snapshots
 from servers.endpoint import app
 from servers.protocol.client import Client
-from servers.statement import Statement
+from servers.statement import Statement, first_column
 
 
 async def test_a_row_is_there_by_the_time_of_the_answer(site, backend, either_era, logged):
@@ -105,20 +104,22 @@ async def make_row(site, database):
 
 
 async def test_a_statement_that_could_not_be_prepared_is_prepared_again(database):
-    statement = Statement("test", "SELECT comes_later($1::int)")
+    statement = Statement("test", "SELECT comes_later($1::text::int)")
     with pytest.raises(psycopg.errors.UndefinedFunction):
         await statement.run(b"1")
     with connection.cursor() as cursor:
         cursor.execute("CREATE FUNCTION comes_later(int) RETURNS int RETURN $1 + 1")
-        assert await statement.run(b"1") == b"2"
+        assert first_column(await statement.run(b"1")) == [b"2"]
         cursor.execute("DROP FUNCTION comes_later")
     await statement.close()
 
 
 async def test_a_bad_row_does_not_sink_its_batch_and_any_day_has_a_partition(make_row, logged):
     log = Log()
-    bad = msgspec.structs.replace(make_row("bad"), caller_name="\0")
-    await asyncio.gather(*map(log.write, [make_row("today"), bad, make_row("weeks on", 45)]))
+    bad = make_row("bad")
+    bad.summary.caller_name = "\0"
+    written = await asyncio.gather(*map(log.write, [make_row("today"), bad, make_row("weeks on", 45)]))
+    assert written == [True, False, True]
     await log.close(1)
     assert [row["name"] for row in logged()] == ["weeks on", "today"]
 

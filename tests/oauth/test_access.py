@@ -8,7 +8,7 @@ from types import SimpleNamespace
 import pytest
 from django.utils import timezone
 
-from servers.access.authentication import still_has_access
+from servers.access.authentication import current_scope
 from servers.access.callers import Caller
 from servers.access.keys import revoke_key
 from servers.access.oauth.models import Token
@@ -241,10 +241,10 @@ async def test_later_work_can_ask_whether_its_caller_still_has_access(site):
         Caller("key", str(site.server.keys.get().pk), "tests"),
         Caller("user", str(user.pk), user.email),
     ]
-    assert [await still_has_access(site.server.pk, caller) for caller in callers] == [True, True]
+    assert [await current_scope(site.server.pk, caller) for caller in callers] == [Scope(), Scope()]
     revoke_key(site.actor, site.server, "tests")
     remove_member(site.actor, site.workspace, user)
-    assert [await still_has_access(site.server.pk, caller) for caller in callers] == [False, False]
+    assert [await current_scope(site.server.pk, caller) for caller in callers] == [None, None]
 
 
 def test_one_member_cannot_revoke_anothers_grant(site):
@@ -266,4 +266,4 @@ async def test_a_refusal_leads_to_metadata_about_the_address_that_was_used(site,
 async def test_later_work_does_not_run_for_a_key_that_has_expired(site):
     caller = Caller("key", str(site.server.keys.get().pk), "tests")
     site.server.keys.update(expires_at=timezone.now() - timedelta(minutes=1))
-    assert not await still_has_access(site.server.pk, caller)
+    assert await current_scope(site.server.pk, caller) is None
