@@ -8,17 +8,17 @@ from django.utils.functional import SimpleLazyObject
 from servers.accounts.actors import Actor
 from servers.accounts.lookups import workspaces_of
 from servers.accounts.models import Role
-from servers.dashboard.guards import Visit
+from servers.dashboard.guards import Viewpoint
 from servers.dashboard.navigation import Sidebar
 
 
-def visit(request: HttpRequest) -> dict[str, Any]:
-    found: Visit | None = getattr(request, "visit", None)
+def viewpoint(request: HttpRequest) -> dict[str, Any]:
+    found: Viewpoint | None = getattr(request, "viewpoint", None)
     if found is None:
         # A library's page, or an error raised before any guard ran.
         if not (hasattr(request, "user") and request.user.is_authenticated):
             return {}
-        found = Visit(Actor.for_user(request.user))
+        found = Viewpoint(Actor.for_user(request.user))
     role = Role(found.workspace.role) if found.workspace else Role.MEMBER
     return found._asdict() | {
         "can": {

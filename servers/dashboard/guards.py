@@ -3,9 +3,12 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import wraps
+from importlib import import_module
 from typing import Any, Literal, NamedTuple, TypeVar
 
 from asgiref.sync import iscoroutinefunction, sync_to_async
+from django.conf import settings
+from django.contrib import auth
 from django.contrib.auth.views import redirect_to_login
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import resolve_url
@@ -13,17 +16,20 @@ from django.utils.cache import add_never_cache_headers
 
 from servers.accounts.actors import Actor
 from servers.accounts.lookups import get_workspace
-from servers.accounts.models import Role, Workspace
+from servers.accounts.models import Role, User, Workspace
 from servers.catalog.lookups import get_server
 from servers.catalog.models import Server
 from servers.errors import Forbidden
+
+# Closing a socket with this tells its page not to connect again.
+REFUSED = 4403
 
 View = Callable[..., Any]
 AnyView = TypeVar("AnyView", bound=View)
 
 
-class Visit(NamedTuple):
-    """Who is looking, and where. The layouts read it from `request.visit`."""
+class Viewpoint(NamedTuple):
+    """Who is looking, and where. The layouts read it from `request.viewpoint`."""
 
     actor: Actor
     workspace: Workspace | None = None
@@ -69,21 +75,30 @@ def server_view(role: Role, *, post: Role | None = None) -> Callable[[View], Vie
     return _guard(Access("server", role, post or role))
 
 
+def socket_actor(scope: dict[str, Any]) -> Actor:
+    """Read from the session each time, so that signing out ends a socket as losing a role does."""
+    request, store = HttpRequest(), import_module(settings.SESSION_ENGINE).SessionStore
+    request.session = store(scope["cookies"].get(settings.SESSION_COOKIE_NAME))
+    if not isinstance(user := auth.get_user(request), User):
+        raise Forbidden("Sign in first.")
+    return Actor.for_user(user)
+
+
 def _admit(access: Access, request: HttpRequest, parameters: dict[str, Any]) -> tuple[Any, ...] | None:
     """The view's leading arguments, or None for a visitor who is not signed in."""
     if not request.user.is_authenticated:
         return None
     actor, need = Actor.for_user(request.user), access.role_for(request.method)
-    visit = Visit(actor)
+    viewpoint = Viewpoint(actor)
     if access.level == "workspace":
-        visit = Visit(actor, get_workspace(actor, parameters.pop("workspace"), need))
+        viewpoint = Viewpoint(actor, get_workspace(actor, parameters.pop("workspace"), need))
     elif access.level == "server":
         server = get_server(actor, parameters.pop("workspace"), parameters.pop("server"), need)
-        visit = Visit(actor, server.workspace, server)
-    request.visit = visit  # type: ignore[attr-defined]
+        viewpoint = Viewpoint(actor, server.workspace, server)
+    request.viewpoint = viewpoint  # type: ignore[attr-defined]
     if access.operator and not actor.is_operator:
         raise Forbidden("Only the operator of this Pegboard can do this.")
-    place = visit.server or visit.workspace
+    place = viewpoint.server or viewpoint.workspace
     return (actor, place) if place else (actor,)
 
 

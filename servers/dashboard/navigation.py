@@ -7,7 +7,7 @@ from typing import Any, Literal, NamedTuple, get_args
 
 from servers.accounts.models import Role
 from servers.dashboard.areas import declared
-from servers.dashboard.guards import Visit
+from servers.dashboard.guards import Viewpoint
 from servers.dashboard.links import url_for
 
 Section = Literal["", "Build", "Observe", "Manage"]
@@ -35,11 +35,11 @@ class Link(NamedTuple):
 
 
 class Sidebar:
-    def __init__(self, visit: Visit, path: str) -> None:
-        self.visit = visit
+    def __init__(self, viewpoint: Viewpoint, path: str) -> None:
+        self.viewpoint = viewpoint
         self.account = self._links("account_nav", None)
-        self.workspace = self._links("workspace_nav", visit.workspace) if visit.workspace else []
-        self.server = self._links("server_nav", visit.server) if visit.server else []
+        self.workspace = self._links("workspace_nav", viewpoint.workspace) if viewpoint.workspace else []
+        self.server = self._links("server_nav", viewpoint.server) if viewpoint.server else []
         self.shown = self.server or self.workspace or self.account
         around = [link for link in self.shown if path.startswith(link.url)]
         self.current = max(around, key=lambda link: len(link.url), default=None)
@@ -52,7 +52,7 @@ class Sidebar:
         return [link for link in self.workspace if link.badge] if self.server else []
 
     def _links(self, name: str, place: Any) -> list[Link]:
-        role = Role(self.visit.workspace.role) if place and self.visit.workspace else Role.OWNER
+        role = Role(self.viewpoint.workspace.role) if place and self.viewpoint.workspace else Role.OWNER
         entries = sorted(declared(name), key=lambda each: (get_args(Section).index(each.section), each.order))
         return [
             Link(
@@ -63,5 +63,5 @@ class Sidebar:
                 each.count(place) if each.count else 0,
             )
             for each in entries
-            if role.covers(each.role) and (self.visit.actor.is_operator or not each.operator)
+            if role.covers(each.role) and (self.viewpoint.actor.is_operator or not each.operator)
         ]

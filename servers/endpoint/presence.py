@@ -6,13 +6,16 @@ import secrets
 import time
 from collections.abc import Collection
 from datetime import timedelta
+from typing import Any
 
 from cachetools import LRUCache
 
 from servers import database, jsontext
 from servers.access.callers import Caller
+from servers.catalog.models import Server
 from servers.catalog.snapshot import Snapshot
 from servers.endpoint.listeners import Listener
+from servers.endpoint.models import Presence, Refusal, Visit
 from servers.jsontext import JSON
 from servers.loop import per_loop, spawn
 from servers.protocol.client import Client
@@ -131,3 +134,9 @@ class Recorder:
 
 
 presence = per_loop(Recorder)
+
+
+def forget(server: Server, **_: Any) -> None:
+    """These rows have no foreign key to take them along with their server."""
+    for model in (Presence, Visit, Refusal):
+        model.objects.filter(server_id=server.pk).delete()

@@ -18,7 +18,10 @@ async function reload() {
   const fresh = new DOMParser().parseFromString(await response.text(), "text/html");
   for (const card of waiting.children) if (!fresh.getElementById(card.id)) retire(card);
   for (const card of fresh.querySelectorAll(".approval")) if (!document.getElementById(card.id)) waiting.append(card);
-  for (const part of ["#rest", COUNT]) document.querySelector(part).replaceChildren(...fresh.querySelector(part).childNodes);
+  for (const part of ["#rest", COUNT]) {
+    const shown = document.querySelector(part);
+    if (!shown.querySelector(":focus-visible")) shown.replaceChildren(...fresh.querySelector(part).childNodes);
+  }
   document.title = fresh.title;
 }
 

@@ -23,7 +23,9 @@ on("click", "button[data-confirm]", async (button, event) => {
   event.preventDefault();
   const label = button.textContent.trim() || button.ariaLabel;
   const { confirm: text, confirmTitle: title = `${label}?`, confirmWord: typed } = button.dataset;
-  if (await ask({ text, title, label, typed, danger: button.matches(".danger") })) button.form.requestSubmit(button);
+  if (await ask({ text, title, label, typed, danger: button.matches(".danger") })) return button.form.requestSubmit(button);
+  // The dialog closed the menu that the button is in.
+  document.querySelector(`[popovertarget="${button.closest(".menu")?.id}"]`)?.focus();
 });
 
 on("click", "[data-close]", (button) => button.closest("dialog").close());

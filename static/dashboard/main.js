@@ -1,8 +1,9 @@
 import "./confirm.js";
 import "./forms.js";
+import "./sidebar.js";
 import "./times.js";
 import "./widgets.js";
-import { csrfToken } from "./dom.js";
+import { csrfToken, on } from "./dom.js";
 import { toast } from "./toasts.js";
 
 document.addEventListener("htmx:configRequest", ({ detail }) => (detail.headers["X-CSRFToken"] = csrfToken()));
@@ -12,3 +13,10 @@ document.addEventListener("htmx:sendError", () => toast("Pegboard did not answer
 document.addEventListener("htmx:responseError", ({ detail }) =>
   toast(`That did not work (HTTP ${detail.xhr.status}). Reload the page and try again.`, "error"),
 );
+
+// What a private host stopped is tried again as soon as the operator allows it.
+on("htmx:afterSettle", ".blocked-host:has([data-host-allowed])", () => {
+  const retry = document.querySelector("[data-retry]");
+  retry?.focus();
+  retry?.click();
+});

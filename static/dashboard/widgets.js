@@ -1,5 +1,7 @@
-// Menus, tabs, copy buttons and the phone's sidebar.
+// Menus, tabs, copy buttons and the search box's key.
 import { on } from "./dom.js";
+
+const beside = (element, all, step) => all.at((all.indexOf(element) + step) % all.length);
 
 function place(menu) {
   const anchor = document.querySelector(`[popovertarget="${menu.id}"]`).getBoundingClientRect();
@@ -13,6 +15,16 @@ const placeOpenMenus = () => document.querySelectorAll(".menu:popover-open").for
 on("beforetoggle", ".menu", () => requestAnimationFrame(placeOpenMenus));
 addEventListener("scroll", placeOpenMenus, { capture: true, passive: true });
 addEventListener("resize", placeOpenMenus);
+
+const choicesIn = (menu) => [...menu.querySelectorAll("a, button")];
+on("toggle", ".menu:popover-open", (menu) => menu.contains(document.activeElement) || choicesIn(menu)[0].focus({ preventScroll: true }));
+// The focus stays in an open menu. Escape closes it, and the browser gives the focus back to its button.
+on("keydown", ".menu", (menu, event) => {
+  const step = { ArrowDown: 1, ArrowUp: -1, Tab: event.shiftKey ? -1 : 1 }[event.key];
+  if (!step) return;
+  event.preventDefault();
+  beside(event.target, choicesIn(menu), step).focus();
+});
 
 function selectTab(chosen) {
   for (const tab of chosen.parentElement.querySelectorAll("[role=tab]")) {
@@ -28,8 +40,7 @@ on("keydown", "[role=tab]", (tab, event) => {
   const step = { ArrowRight: 1, ArrowDown: 1, ArrowLeft: -1, ArrowUp: -1 }[event.key];
   if (!step) return;
   event.preventDefault();
-  const tabs = [...tab.parentElement.querySelectorAll("[role=tab]")];
-  const next = tabs.at((tabs.indexOf(tab) + step) % tabs.length);
+  const next = beside(tab, [...tab.parentElement.querySelectorAll("[role=tab]")], step);
   next.focus();
   selectTab(next);
 });
@@ -37,7 +48,7 @@ on("keydown", "[role=tab]", (tab, event) => {
 on("click", "[data-copy]", async (button) => {
   const source = button.parentElement.querySelector("code");
   if (navigator.clipboard) {
-    await navigator.clipboard.writeText(button.dataset.copy || source.textContent);
+    await navigator.clipboard.writeText(source.textContent);
   } else {
     // Plain HTTP on another machine has no clipboard API.
     getSelection().selectAllChildren(source);
@@ -47,23 +58,7 @@ on("click", "[data-copy]", async (button) => {
   setTimeout(() => button.classList.remove("copied"), 1500);
 });
 
-// In a low window the sidebar scrolls.
-const current = document.querySelector(".sidebar [aria-current]");
-if (current) current.parentElement.scrollTop = current.offsetTop - current.parentElement.offsetHeight;
-
-function showSidebar(open) {
-  document.getElementById("sidebar")?.classList.toggle("open", open);
-  document.querySelector("[data-sidebar]")?.setAttribute("aria-expanded", open);
-}
-
-on("click", ".sheet", (_, { target }) => {
-  const open = target.closest("[data-sidebar]")?.ariaExpanded === "false";
-  showSidebar(open);
-  if (open) document.querySelector("#sidebar button").focus();
-});
-
 document.addEventListener("keydown", (event) => {
-  if (event.key === "Escape") showSidebar(false);
   const search = document.querySelector(".search input");
   if (event.key === "/" && search && !event.target.closest("input, textarea, select")) {
     event.preventDefault();

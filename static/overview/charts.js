@@ -1,5 +1,5 @@
-// The overview's charts. A click on one opens that moment in the log.
-import "./refresh.js";
+// The overview's charts. A click, or the arrow keys and Enter, opens a moment in the log.
+import "../dashboard/refresh.js";
 
 const HEIGHT = 170;
 const DAY = 86_400;
@@ -63,7 +63,7 @@ function draw(element, data) {
   const { format, least, most = Infinity, outcome, series } = CHARTS[element.dataset.chart](data);
   const axis = { stroke: colour("muted"), font: `11px ${colour("sans")}`, ticks: { show: false } };
   const long = data.starts.at(-1) - data.starts[0] > 2 * DAY;
-  const readout = Object.assign(document.createElement("div"), { className: "readout", hidden: true });
+  const readout = Object.assign(document.createElement("div"), { className: "readout", hidden: true, role: "status" });
   const options = {
     width: element.clientWidth,
     height: HEIGHT,
@@ -84,7 +84,15 @@ function draw(element, data) {
   const plot = new uPlot(options, [data.starts, ...series.map(([name]) => data[name])], element);
   const area = plot.root.querySelector(".u-over");
   area.append(readout);
-  area.addEventListener("click", () => plot.cursor.idx != null && openLog(data.starts[plot.cursor.idx], data.step, outcome));
+  const open = () => plot.cursor.idx != null && openLog(data.starts[plot.cursor.idx], data.step, outcome);
+  area.onclick = open;
+  element.onblur = () => plot.setCursor({ left: -10, top: -10 });
+  element.onkeydown = ({ key }) => {
+    if (key === "Enter") return open();
+    const step = { ArrowLeft: -1, ArrowRight: 1 }[key];
+    const start = step && data.starts[plot.cursor.idx == null ? data.starts.length - 1 : plot.cursor.idx + step];
+    if (start) plot.setCursor({ left: plot.valToPos(start, "x"), top: 0 });
+  };
   return plot;
 }
 

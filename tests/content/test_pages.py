@@ -174,3 +174,10 @@ def test_a_viewer_sees_no_way_to_change_anything(site):
         page = viewer.get(item_url(site.server, item)).text
         assert "Rules" in page and '<fieldset class="stack" disabled>' in page and "save-bar" not in page
     assert "uploader" not in viewer.get(url_for("resources", site.server)).text
+
+
+def test_an_upload_is_listed_as_its_file_was_named(site, owner):
+    site.resource("file:///R%C3%BCckgabe%20policy.md", "Text")
+    site.resource("file:///a%E2%80%AEb", "Text")
+    page = owner.get(url_for("resources", site.server)).text
+    assert ">file:///Rückgabe policy.md</a>" in page and ">file:///a%E2%80%AEb</a>" in page

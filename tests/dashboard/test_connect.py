@@ -1,5 +1,6 @@
 import base64
 import json
+import os
 import shlex
 import subprocess
 import sys
@@ -98,7 +99,7 @@ def test_the_python_snippet_runs_and_the_page_sees_it_arrive(owner_page, site):
     expect(page.locator("#arrival")).to_contain_text("Waiting")
     page.get_by_role("button", name="Create a key").click()
     expect(page.locator("#token")).to_be_visible()
-    script = page.locator("#guide-python pre").inner_text()
+    script = page.locator("#guide-python .with-key pre").inner_text()
     assert subprocess.check_output([sys.executable, "-c", script], text=True, timeout=60) == "get_order\n"
     expect(page.locator("#arrival")).to_contain_text("A client has connected")
 
@@ -119,3 +120,20 @@ def test_reloading_a_new_secret_does_not_post_again(owner_page, site, name, labe
         page.get_by_role("button", name=button).click()
     assert page.reload().request.method == "GET"
     expect(page.get_by_role("cell", name="bot@example.com")).to_have_count(1)
+
+
+def test_the_python_snippet_signs_in_without_a_key(owner_page, site):
+    page = owner_page
+    site.tool("get_order")
+    page.goto(url_for("connect", site.server) + "?client=python")
+    script = page.locator("#guide-python pre").last.inner_text()
+    # This "browser" prints the address that it is given.
+    options = {"env": os.environ | {"BROWSER": "echo"}, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen([sys.executable, "-c", script], **options) as run:
+        try:
+            page.goto(next(line for line in run.stdout if line.startswith("http")).strip())
+            page.get_by_role("button", name="Allow").click()
+            assert run.communicate(timeout=60)[0].endswith("get_order\n")
+        finally:
+            run.kill()
+    page.problems = [problem for problem in page.problems if "favicon" not in problem]

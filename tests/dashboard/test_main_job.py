@@ -80,7 +80,7 @@ def add_a_tool(admin, clients, backend):
 def allow_its_host_from_the_log(admin, clients, backend):
     admin.go("Log", "get_order")
     admin.press("Allow for this workspace")
-    expect(admin.page.get_by_text("Try the call again")).to_be_visible()
+    expect(admin.page.get_by_text("can now reach")).to_be_visible()
     backend.on(lambda request: {"status": "shipped"}, "/orders/42")
     for client in clients:
         wait_for(lambda client=client: not client.call_tool("get_order", {"id": "42"}).is_error)

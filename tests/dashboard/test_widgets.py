@@ -69,3 +69,38 @@ def test_a_list_is_searched_as_one_types_and_a_deletion_undone(owner_page, site)
     expect(page.get_by_text("Nothing matches")).to_be_visible()
     page.get_by_role("button", name="Undo").click()
     expect(rows).to_contain_text(["refund"])
+
+
+def test_a_menu_holds_the_focus_and_gives_it_back_even_after_a_dialog(owner_page, site):
+    page, press = owner_page, owner_page.keyboard.press
+    site.tool("refund")
+    page.goto(url_for("tools", site.server))
+    opener, focused = page.get_by_role("button", name="Actions for refund"), page.locator(":focus")
+    opener.press("Enter")
+    expect(focused).to_have_text("History")
+    for key, choice in [("ArrowUp", "Delete"), ("Tab", "History"), ("ArrowDown", "Disable")]:
+        press(key)
+        expect(focused).to_have_text(choice)
+    press("Escape")
+    expect(opener).to_be_focused()
+    press("Enter")
+    expect(focused).to_have_text("History")
+    press("ArrowUp")
+    press("Enter")
+    expect(focused).to_have_text("Cancel")
+    press("Escape")
+    expect(opener).to_be_focused()
+
+
+def test_the_phones_sidebar_keeps_the_focus_off_the_page_and_gives_it_back(owner_page, site):
+    page = owner_page
+    page.set_viewport_size(PHONE)
+    page.goto(url_for("workspace", site.workspace))
+    opener = page.get_by_role("button", name="Menu")
+    opener.press("Enter")
+    for _ in range(15):
+        page.keyboard.press("Tab")
+        assert not page.locator("main :focus").count()
+    page.keyboard.press("Escape")
+    expect(opener).to_be_focused()
+    page.get_by_role("link", name="New server").click()

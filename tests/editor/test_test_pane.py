@@ -214,9 +214,8 @@ def test_the_operator_allows_a_private_address_from_the_pane(page, site, api, in
     page.goto(strict.url + item_url(site.server, site.tool("inside", webhook={"url": api.url})))
     editor.field("Description").fill("Not saved")
     editor.run()
-    editor.pane.get_by_role("button", name="Allow for this workspace").click()
-    expect(editor.pane).to_contain_text("can now reach")
     assert api.received == []
-    editor.run()
+    editor.pane.get_by_role("button", name="Allow for this workspace").click()
     expect(page.locator(".verdict")).to_contain_text("HTTP 200")
+    assert len(api.received) == 1
     expect(editor.field("Description")).to_have_value("Not saved")

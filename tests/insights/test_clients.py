@@ -2,8 +2,10 @@ from asyncio import to_thread
 
 from servers.catalog.models import Item
 from servers.catalog.scopes import Scope
+from servers.catalog.servers import delete_server
 from servers.dashboard.clients.audience import clients_of, told_of_save
 from servers.dashboard.items import saved
+from servers.endpoint.models import Visit
 from tests.insights.logged import Reader
 from tests.support.wire import LEGACY, MODERN, eventually
 
@@ -45,3 +47,11 @@ async def test_failed_attempts_show_with_their_cause(site, connect):
         return [(refusal.cause, refusal.count) for refusal, _ in refusals] == [("bad key or token", 3)]
 
     await eventually(counted)
+
+
+async def test_a_deleted_servers_clients_are_forgotten(site, connect):
+    visits = Visit.objects.filter(server_id=site.server.pk)
+    await (await connect()).names()
+    await eventually(visits.exists)
+    delete_server(site.actor, site.server)
+    assert not visits.exists()

@@ -88,6 +88,19 @@ def test_three_clicks_lead_from_the_workspace_to_the_cause(site, owner_page, sho
         expect(page.get_by_role("main")).to_contain_text(shown)
 
 
+def test_a_chart_opens_a_moment_in_the_log_by_keyboard(site, owner_page, shop, call):
+    site.tool("lookup", webhook={"url": shop.url})
+    call("lookup")
+    page = owner_page
+    page.goto(url_for("overview", site.server))
+    chart = page.get_by_role("group", name="Calls over time")
+    expect(chart.locator("canvas")).to_be_visible()
+    chart.press("ArrowLeft")
+    expect(chart.get_by_role("status")).to_contain_text("Calls")
+    chart.press("Enter")
+    page.wait_for_url("**/log/?since=*")
+
+
 def test_two_clicks_undo_a_bad_edit(site, owner_page):
     tool = site.tool("lookup", description="Find an order.")
     site.tool("lookup", description="oops")

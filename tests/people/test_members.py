@@ -5,9 +5,12 @@ from threading import Barrier
 from django.apps import apps
 from django.db import connection
 
+from servers.access.keys import create_key, keys_of
 from servers.accounts.actors import Actor
-from servers.accounts.models import User
+from servers.accounts.models import Role, User
 from servers.accounts.workspaces import remove_member
+from servers.api.tokens import create_token
+from servers.dashboard.links import url_for
 from servers.errors import Refused
 from tests.dashboard.visitors import last_toast
 from tests.fixtures.sites import Site
@@ -83,3 +86,24 @@ async def test_deleting_a_workspace_removes_all_its_data_and_nothing_else(site, 
     assert rows_of(other) == before
     assert User.objects.filter(pk=site.owner.pk).exists()
     assert (await client.request("tools/list")).status in (401, 404)
+
+
+def test_removing_a_member_shows_their_keys_and_tokens_and_revokes_what_is_ticked(site):
+    user, owner = site.member("owner"), visitor(site.owner)
+    theirs = Actor.for_user(user)
+    create_token(theirs, site.workspace, "their-script", Role.EDITOR)
+    script = Actor.for_token("their-script", site.workspace.pk, Role.EDITOR)
+    create_key(theirs, site.server, "shared-bot")
+    own = [create_key(by, site.server, name)[0].pk for by, name in ((theirs, "laptop"), (script, "scripted"))]
+    page = owner.get(url_for("member_remove", site.workspace, user_id=user.pk))
+    assert [key.name for key in page.context["keys"]] == ["shared-bot", "laptop", "scripted"]
+    assert "their-script" in page.text
+
+    post(site, f"members/{user.pk}/remove", keys=[*own, site.server.keys.get(name="tests").pk])
+    assert [key.name for key in keys_of(site.server)] == ["tests", "shared-bot"]
+    assert owner.get(url_for("keys", site.server)).text.count("Its maker has left") == 1
+
+
+def test_a_removal_that_is_refused_revokes_nothing(site):
+    post(site, f"members/{site.owner.pk}/remove", keys=site.server.keys.get().pk)
+    assert keys_of(site.server).exists()

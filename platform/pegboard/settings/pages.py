@@ -20,7 +20,7 @@ TEMPLATES = [
                 "django.template.context_processors.request",
                 "django.contrib.auth.context_processors.auth",
                 "django.contrib.messages.context_processors.messages",
-                "servers.dashboard.context.visit",
+                "servers.dashboard.context.viewpoint",
             ],
             "builtins": ["django.templatetags.static", "servers.dashboard.templatetags.ui"],
         },

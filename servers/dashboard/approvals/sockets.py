@@ -2,28 +2,22 @@
 
 import asyncio
 import contextlib
-from importlib import import_module
 from typing import Any
 
 from channels.db import database_sync_to_async
 from channels.generic.websocket import AsyncWebsocketConsumer
-from django.conf import settings
-from django.contrib import auth
 from django.db import DatabaseError
-from django.http import HttpRequest
 from django.urls import path
 
-from servers.accounts.actors import Actor
 from servers.accounts.lookups import get_workspace
-from servers.accounts.models import Role, User
+from servers.accounts.models import Role
 from servers.accounts.workspaces import ACCESS_CHANGED
 from servers.bus import RECONNECTED, get_bus
 from servers.calls.approvals import APPROVALS_CHANGED
-from servers.errors import Forbidden, Refused
+from servers.dashboard.guards import REFUSED, socket_actor
+from servers.errors import Refused
 from servers.loop import per_loop
 
-# Tells the page not to connect again.
-REFUSED = 4403
 # Requests expire and sessions end with no event.
 RECHECK_SECONDS = 30
 PAUSE_SECONDS = 0.25
@@ -65,14 +59,8 @@ class Inbox(AsyncWebsocketConsumer):  # type: ignore[misc]
         return await database_sync_to_async(self._workspace_id, thread_sensitive=False)()
 
     def _workspace_id(self) -> int:
-        """From the session up, so that signing out counts as well as losing the role."""
-        request = HttpRequest()
-        key = self.scope["cookies"].get(settings.SESSION_COOKIE_NAME)
-        request.session = import_module(settings.SESSION_ENGINE).SessionStore(key)
-        if not isinstance(user := auth.get_user(request), User):
-            raise Forbidden("Sign in first.")
         slug = self.scope["url_route"]["kwargs"]["workspace"]
-        return get_workspace(Actor.for_user(user), slug, Role.EDITOR).pk
+        return get_workspace(socket_actor(self.scope), slug, Role.EDITOR).pk
 
     async def _keep_telling(self, workspace_id: int) -> None:
         changed = asyncio.Event()

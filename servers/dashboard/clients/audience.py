@@ -11,7 +11,7 @@ from servers.catalog.scopes import EVERYTHING, Scope
 from servers.catalog.views import LISTS
 from servers.dashboard.history.steps import Step, steps_of, with_neighbours
 from servers.definitions.listings import listing
-from servers.endpoint.models import Presence, Refusal, Visit
+from servers.endpoint.models import Presence, Visit
 from servers.endpoint.presence import FRESH, GROUPS_PER_SERVER
 from servers.jsontext import JSON
 
@@ -108,8 +108,3 @@ def told_of_save(server: Server, item: Item, **_: Any) -> str:
     change, [list_name] = ListChange(step), [name for name, kinds in LISTS.items() if item.kind in kinds]
     told = sum(each.streams for each in clients if list_name in each.lists and change.shows_to(each.scope))
     return "" if not told else "1 client was told." if told == 1 else f"{told:,} clients were told."
-
-
-def forget(server: Server, **_: Any) -> None:
-    for model in (Presence, Visit, Refusal):
-        model.objects.filter(server_id=server.pk).delete()

@@ -1,7 +1,6 @@
 from django.urls import path
 
 from servers.accounts.models import Role
-from servers.catalog.servers import deleting
 from servers.dashboard import items
 from servers.dashboard.clients import audience, views
 from servers.dashboard.navigation import Entry
@@ -10,4 +9,3 @@ server_urls = [path("clients/", views.clients, name="clients")]
 server_nav = [Entry("Clients", "radio", "clients", Role.VIEWER, 20, "Observe")]
 
 items.saved.connect(audience.told_of_save)
-deleting.connect(audience.forget)

@@ -39,6 +39,6 @@ def clients(request: HttpRequest, actor: Actor, server: Server) -> HttpResponse:
     context = {
         "clients": found,
         "refusals": _refusals(server),
-        "refusal_days": REFUSAL_DAYS,
+        "refusal_period": f"In the last {REFUSAL_DAYS} days.",
     }
     return render(request, "clients/clients.html", context)

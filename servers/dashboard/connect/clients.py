@@ -30,6 +30,11 @@ class Setup(NamedTuple):
     # Opens the client and installs the server.
     link: str = ""
 
+    @property
+    def wraps(self) -> bool:
+        """Wrapping would blur what is indented under what."""
+        return "\n  " not in self.text
+
 
 class Client(NamedTuple):
     slug: str
@@ -96,28 +101,34 @@ def _responses_api(target: Target) -> Setup:
 
 _PYTHON = """\
 import asyncio
-
 import httpx2
 from mcp import Client
-from mcp.client.streamable_http import streamable_http_client
+{imports}from mcp.client.streamable_http import streamable_http_client
 
 URL = {url}
-HEADERS = {headers}
-
+{credentials}
 
 async def main():
-    async with httpx2.AsyncClient(headers=HEADERS, timeout=300) as http:
-        async with Client(streamable_http_client(URL, http_client=http)) as client:
-            for tool in (await client.list_tools()).tools:
-                print(tool.name)
-
+    http = httpx2.AsyncClient({option}, timeout=300)
+    transport = streamable_http_client(URL, http_client=http)
+    async with http, Client(transport) as client:
+        for tool in (await client.list_tools()).tools:
+            print(tool.name)
 
 asyncio.run(main())"""
 
 
 def _python(target: Target) -> Setup:
-    url, headers = map(json.dumps, (target.url, target.entry().get("headers", {})))
-    return Setup("Run after pip install mcp", _PYTHON.format(url=url, headers=headers))
+    if target.key:
+        imports, option = "", "headers=HEADERS"
+        credentials = f"HEADERS = {json.dumps(target.entry()['headers'])}"
+    else:
+        imports, option = "from mcp.client.oauth import BrowserAuth\n", "auth=AUTH"
+        credentials = 'AUTH = BrowserAuth("My script")'
+    script = _PYTHON.format(
+        imports=imports, url=json.dumps(target.url), credentials=credentials, option=option
+    )
+    return Setup("Run after pip install mcp", script)
 
 
 def _other(target: Target) -> Setup:
@@ -162,7 +173,13 @@ CLIENTS = [
         note="Restart Codex to see edits to your tools.",
     ),
     Client("openai", "OpenAI API", _responses_api, hosted=True, note="The Responses API uses tools only."),
-    Client("python", "Python", _python, note="To call a tool: await client.call_tool(name, arguments)."),
+    Client(
+        "python",
+        "Python",
+        _python,
+        sign_in="Each run opens your browser to sign in.",
+        note="To call a tool: await client.call_tool(name, arguments).",
+    ),
     Client(
         "other", "Other clients", _other, sign_in="A client that supports OAuth then asks you to sign in."
     ),

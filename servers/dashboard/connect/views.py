@@ -9,7 +9,7 @@ from django.views.decorators.http import require_POST
 
 from servers.access.keys import create_key, keys_of, revoke_key
 from servers.accounts.actors import Actor
-from servers.accounts.models import Role
+from servers.accounts.models import Role, User
 from servers.catalog.lookups import one
 from servers.catalog.models import Server
 from servers.dashboard.connect.forms import KeyForm
@@ -48,7 +48,10 @@ def keys(request: HttpRequest, actor: Actor, server: Server) -> HttpResponse:
     chosen = {item_id for key in page for item_id in key.item_ids or ()}
     names = dict(server.items.filter(pk__in=chosen).values_list("pk", "key"))
     rows = [(key, [names[pk] for pk in key.item_ids or () if pk in names]) for key in page]
-    return render(request, "connect/keys.html", {"page": page, "rows": rows, "now": timezone.now()})
+    makers = User.objects.filter(email__in=[key.created_by for key in page])
+    gone = set(makers.exclude(memberships__workspace=server.workspace).values_list("email", flat=True))
+    context = {"page": page, "rows": rows, "gone": gone, "now": timezone.now()}
+    return render(request, "connect/keys.html", context)
 
 
 @server_view(Role.EDITOR)

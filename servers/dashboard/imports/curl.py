@@ -18,6 +18,7 @@ from servers.dashboard.guards import server_view
 from servers.dashboard.items import after_save
 from servers.dashboard.links import item_url
 from servers.dashboard.refusals import refusals_on
+from servers.dashboard.workspaces.hosts import blocked_host
 from servers.definitions.bodies import PLAIN
 from servers.definitions.request_checks import place_of
 from servers.errors import NotFound
@@ -49,10 +50,13 @@ class ReviewForm(forms.Form):
     sealed = forms.CharField(widget=forms.HiddenInput)
     name = line_field(mono=True)
     description = TextField(
+        required=True,
+        strip=True,
         rows=3,
         placeholder="Fetch one order by its number.",
         help_text="What it does and when to use it. The model chooses tools by this.",
     )
+    description.widget.attrs["autofocus"] = True
 
     def __init__(self, server: Server, command: str, draft: Draft, data: Any = None) -> None:
         self._existing = {row.name: row for row in connections_for(server, draft)}
@@ -82,9 +86,8 @@ class ReviewForm(forms.Form):
         given = self.cleaned_data
         values = [given[field.name] for field in self.stand_in_fields()]
         draft = read_curl(self.command, dict(zip(self.draft.stand_ins, values, strict=True)))
-        description = given["description"] or draft.tool.description
         connection = self._existing.get(given["connection"])
-        return save_draft(actor, self.server, draft, given["name"], description, connection)
+        return save_draft(actor, self.server, draft, given["name"], given["description"], connection)
 
 
 @server_view(Role.EDITOR)
@@ -121,6 +124,7 @@ def _review(request: HttpRequest, form: ReviewForm) -> HttpResponse:
         "request_to_send": draft.tool.request,
         "base_url": draft.connection.base_url,
         "notes": draft.notes,
+        "blocked": blocked_host(form.server.workspace, draft.connection.base_url),
         "arguments": _arguments(draft),
         "secrets": _secrets(draft),
     }

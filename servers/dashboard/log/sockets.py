@@ -2,29 +2,24 @@
 
 import asyncio
 import contextlib
-from importlib import import_module
 from typing import Any
 
 from channels.db import database_sync_to_async
 from channels.generic.websocket import AsyncJsonWebsocketConsumer
-from django.conf import settings
-from django.contrib import auth
 from django.db import DatabaseError
-from django.http import HttpRequest, QueryDict
+from django.http import QueryDict
 from django.template.loader import render_to_string
 from django.urls import path
 
-from servers.accounts.actors import Actor
-from servers.accounts.models import Role, User
+from servers.accounts.models import Role
 from servers.calls.insights.following import POLL_SECONDS, Follower
 from servers.catalog.lookups import get_server
+from servers.dashboard.guards import REFUSED, socket_actor
 from servers.dashboard.log.filters import Filters
 from servers.dashboard.log.listing import page_of
-from servers.errors import Forbidden, Refused
+from servers.errors import Refused
 from servers.jsontext import JSON
 
-# Tells the page not to connect again.
-REFUSED = 4403
 # Only the newest are shown, and this process has calls to serve.
 WATCHED_ROWS = 500
 
@@ -37,13 +32,8 @@ class Watch:
         self._follower: Follower | None = None
 
     def _filters(self) -> Filters:
-        """From the session up, so that signing out or losing a role takes effect before the next row."""
-        request, address = HttpRequest(), self._scope["url_route"]["kwargs"]
-        store = import_module(settings.SESSION_ENGINE).SessionStore
-        request.session = store(self._scope["cookies"].get(settings.SESSION_COOKIE_NAME))
-        if not isinstance(user := auth.get_user(request), User):
-            raise Forbidden("Sign in first.")
-        server = get_server(Actor.for_user(user), address["workspace"], address["server"], Role.VIEWER)
+        address = self._scope["url_route"]["kwargs"]
+        server = get_server(socket_actor(self._scope), address["workspace"], address["server"], Role.VIEWER)
         filters = Filters(server, QueryDict(self._scope["query_string"]))
         if not filters.is_valid():
             raise Refused("These filters are not valid.")

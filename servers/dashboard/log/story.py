@@ -1,6 +1,5 @@
 """One call, worked out for its page: what went where, and what can be done about it."""
 
-import contextlib
 from dataclasses import dataclass
 from functools import cached_property
 from http import HTTPStatus
@@ -8,38 +7,18 @@ from typing import Any, NamedTuple
 
 from servers import jsontext
 from servers.calls.call import KIND_BY_METHOD
-from servers.calls.models import Call, Outcome
+from servers.calls.models import Call
 from servers.calls.records import ERRORS
 from servers.catalog.models import Item, Server
 from servers.dashboard.log import curl
+from servers.dashboard.payloads import readable
 from servers.jsontext import JSON
 from servers.upstream.scrubbing import HIDDEN
 
 # What an exchange shows to a reader who may see no payloads.
 _BARE = ("method", "status", "ms", "blocked", "callback")
 _PHRASES = {status.value: status.phrase for status in HTTPStatus}
-_EXPLANATIONS = {
-    Outcome.ERROR: "The backend answered with an error.",
-    Outcome.FAILED: "No usable answer came.",
-    Outcome.INVALID: "The request was refused before it reached the backend.",
-    Outcome.NOT_FOUND: "What the client named was not found.",
-    Outcome.DENIED: "The caller was not allowed to do this.",
-    Outcome.RATE_LIMITED: "The call was past a limit, so it did not run.",
-    Outcome.CANCELLED: "The call was stopped before it ended.",
-    Outcome.INPUT_REQUIRED: "The client was asked for input. Its answer, if any, is a later call.",
-    Outcome.AWAITING_APPROVAL: "The call did not run, because nobody had approved it yet.",
-    Outcome.RUNNING: "This call is still running.",
-    Outcome.INTERRUPTED: "The process that ran this call stopped. The backend may or may not have acted.",
-}
 _MESSAGE_CHARACTERS = 600
-
-
-def readable(text: str | None) -> str | None:
-    """JSON is indented, with its numbers and escapes as they were. Other text is left alone."""
-    if text and text.lstrip()[:1] in ("{", "["):
-        with contextlib.suppress(ValueError, RecursionError):
-            return jsontext.pretty(jsontext.Raw(text.encode()))
-    return text
 
 
 def message_in(result: Any) -> str:
@@ -78,11 +57,7 @@ class Story:
         return jsontext.decode(self.call.result) if self.payloads else None
 
     @property
-    def explanation(self) -> str:
-        return _EXPLANATIONS.get(Outcome(self.call.outcome), "")
-
-    @property
-    def text(self) -> str | None:
+    def text(self) -> str:
         return readable(message_in(self.result))
 
     @property

@@ -3,8 +3,10 @@ from django.conf import settings
 from django.core.exceptions import BadRequest
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
+from django.template.defaultfilters import pluralize
 from django.views.decorators.http import require_POST
 
+from servers.access import departures
 from servers.accounts import invitations, workspaces
 from servers.accounts.actors import Actor
 from servers.accounts.models import Role, Workspace
@@ -58,15 +60,22 @@ def change_role(request: HttpRequest, actor: Actor, workspace: Workspace, user_i
 
 
 @workspace_view(Role.OWNER)
-@require_POST
 def remove(request: HttpRequest, actor: Actor, workspace: Workspace, user_id: int) -> HttpResponse:
     user = workspaces.get_member(workspace, user_id)
+    tokens = workspace.api_tokens.filter(created_by=user.email).order_by("id")
+    through_tokens = [Actor.for_token(each.name, workspace.pk, Role(each.role)).label for each in tokens]
+    keys = departures.keys_made_by(workspace, [user.email, *through_tokens])
+    if request.method != "POST":
+        return render(request, "people/remove.html", {"person": user, "tokens": tokens, "keys": keys})
+    ticked = set(request.POST.getlist("keys"))
+    revoked = [key for key in keys if str(key.pk) in ticked]
     with refusals_as_toasts(request):
-        workspaces.remove_member(actor, workspace, user)
-        toast(request, f"Removed {user.email}.")
+        departures.remove_with_keys(actor, workspace, user, revoked)
+        also = f", and revoked {len(revoked)} key{pluralize(len(revoked))}" if revoked else ""
+        toast(request, f"Removed {user.email}{also}.")
         if user == actor.user:
             return redirect("home")
-    return redirect_back(request, url_for("members", workspace))
+    return redirect_to("members", workspace)
 
 
 @workspace_view(Role.OWNER)

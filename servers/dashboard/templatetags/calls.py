@@ -5,12 +5,12 @@ from typing import Any
 
 from django import template
 from django.template import Context
+from django.utils.html import format_html
 
 from servers.calls.insights import recent
 from servers.calls.models import Outcome
 from servers.calls.records import ERRORS
 from servers.catalog.models import Item
-from servers.dashboard.templatetags.ui import badge
 
 register = template.Library()
 
@@ -19,6 +19,19 @@ _TONES: dict[str, str] = {
     **dict.fromkeys([Outcome.ERROR, Outcome.FAILED, Outcome.INTERRUPTED], "bad"),
     **dict.fromkeys([Outcome.RUNNING, Outcome.INPUT_REQUIRED, Outcome.AWAITING_APPROVAL], "info"),
     Outcome.OK: "ok",
+}
+_MEANINGS: dict[str, str] = {
+    Outcome.ERROR: "The backend answered, and its answer was an error.",
+    Outcome.FAILED: "The backend was not reached, or nothing usable came back.",
+    Outcome.INVALID: "The request was refused before it reached the backend.",
+    Outcome.NOT_FOUND: "What the client named was not found.",
+    Outcome.DENIED: "The caller was not allowed to do this.",
+    Outcome.RATE_LIMITED: "The call was past a limit, so it did not run.",
+    Outcome.CANCELLED: "The call was stopped before it ended.",
+    Outcome.INPUT_REQUIRED: "The client was asked for input. Its answer, if any, is a later call.",
+    Outcome.AWAITING_APPROVAL: "The call did not run, because nobody had approved it yet.",
+    Outcome.RUNNING: "This call is still running.",
+    Outcome.INTERRUPTED: "The process that ran this call stopped. The backend may or may not have acted.",
 }
 
 
@@ -33,9 +46,18 @@ def outcome_label(outcome: str) -> str:
     return str(Outcome(outcome).label)
 
 
+@register.filter
+def meaning(outcome: str) -> str:
+    return _MEANINGS.get(outcome, "")
+
+
 @register.simple_tag
 def outcome_badge(outcome: str) -> str:
-    return badge(outcome_label(outcome), tone(outcome))
+    """Hollow where no answer came."""
+    look = tone(outcome) + " hollow" * (outcome in (Outcome.FAILED, Outcome.INTERRUPTED))
+    return format_html(
+        '<span class="badge {}" title="{}">{}</span>', look, meaning(outcome), outcome_label(outcome)
+    )
 
 
 @register.filter

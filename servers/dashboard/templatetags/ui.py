@@ -4,7 +4,7 @@ import secrets
 from datetime import UTC, datetime
 from functools import cache
 from typing import Any
-from urllib.parse import parse_qsl
+from urllib.parse import parse_qsl, unquote
 
 from django import template
 from django.forms.utils import flatatt
@@ -53,10 +53,10 @@ def card(content: str, title: str = "", description: str = "", flush: bool = Fal
 
 
 @register.simple_block_tag
-def table(content: str, label: str) -> str:
-    """It scrolls sideways when narrow, so it must be reachable by keyboard."""
-    frame = '<div class="table-frame" role="group" tabindex="0" aria-label="{}"><table>{}</table></div>'
-    return format_html(frame, label, content)
+def table(content: str, label: str, *columns: str, actions: bool = False, empty: str = "") -> str:
+    """`content` is the rows. A column is "Heading" or "Heading:classes"; `actions` adds one for buttons."""
+    headings = [column.partition(":")[::2] for column in columns]
+    return _component("table", rows=content, label=label, headings=headings, actions=actions, empty=empty)
 
 
 @register.simple_block_tag
@@ -137,6 +137,13 @@ def pagination(context: Context, page: Any) -> dict[str, Any]:
 def search_box(query: str, label: str = "Search", target: str = "#results") -> dict[str, Any]:
     """As the reader types, the element `target` is replaced with its like from the same page."""
     return {"query": query, "label": label, "target": target}
+
+
+@register.filter
+def decoded(key: str) -> str:
+    """An upload's URI as its file was named, unless that would hide something."""
+    plain = unquote(key)
+    return plain if plain.isprintable() and "\ufffd" not in plain else key
 
 
 @register.filter

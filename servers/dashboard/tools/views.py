@@ -19,7 +19,7 @@ def _page(request: HttpRequest, actor: Actor, server: Server, item: Item | None)
     if item:
         warn_of_removal(server, [item])
     else:
-        form.initial["connection"] = request.GET.get("connection")
+        form["connection"].initial = request.GET.get("connection")
     if not Role(server.workspace.role).covers(Role.EDITOR):
         # Not the whole form, whose tabs a viewer still needs.
         for field in form.fields.values():

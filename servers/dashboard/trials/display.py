@@ -9,6 +9,7 @@ from servers.calls import rich
 from servers.calls.models import Outcome
 from servers.calls.replies import NOT_JSON, cut, json_of
 from servers.calls.trial import Trial
+from servers.dashboard.payloads import readable
 from servers.dashboard.templatetags.calls import tone
 from servers.dashboard.trials.reply_fields import reply_fields
 from servers.definitions import compatibility, trimming
@@ -21,9 +22,8 @@ PREVIEWED_CHARACTERS = limits.MB
 _PICTURE = re.compile(r"image/(png|jpeg|gif|webp)").fullmatch
 
 
-def readable(text: str) -> str:
-    value = json_of(text) if len(text) < SHOWN_CHARACTERS else NOT_JSON
-    return cut(jsontext.pretty(value) if isinstance(value, dict | list) else text, SHOWN_CHARACTERS)
+def excerpt(text: str) -> str:
+    return cut(readable(text) if len(text) < SHOWN_CHARACTERS else text, SHOWN_CHARACTERS)
 
 
 def _headers(headers: JSON) -> str:
@@ -33,8 +33,8 @@ def _headers(headers: JSON) -> str:
 def _exchange(exchange: JSON) -> JSON:
     head = f"{exchange.get('method')} {exchange.get('url')}\n{_headers(exchange.get('request_headers', {}))}"
     return exchange | {
-        "request": f"{head.strip()}\n\n{readable(exchange.get('request_body') or '')}".strip(),
-        "reply": readable(exchange.get("response_body") or ""),
+        "request": f"{head.strip()}\n\n{excerpt(exchange.get('request_body') or '')}".strip(),
+        "reply": excerpt(exchange.get("response_body") or ""),
         "reply_headers": _headers(exchange.get("response_headers", {})),
     }
 
@@ -43,7 +43,7 @@ def _block(block: JSON, role: str = "") -> JSON:
     inner = block.get("resource", block)
     label = " · ".join(filter(None, (role.capitalize(), inner.get("uri"), inner.get("mimeType"))))
     if "text" in inner:
-        return {"label": label, "text": readable(inner["text"]), "size": len(inner["text"].encode())}
+        return {"label": label, "text": excerpt(inner["text"]), "size": len(inner["text"].encode())}
     data = inner.get("data", inner.get("blob"))
     if data is None:
         return {"label": label, "text": jsontext.pretty(block)}

@@ -21,7 +21,7 @@ from servers.dashboard.authoring.item_form import ItemForm
 from servers.dashboard.forms import JSONField, TextField
 from servers.dashboard.guards import server_view
 from servers.dashboard.refusals import labelled_errors, refusals_on
-from servers.dashboard.trials.display import PREVIEWED_CHARACTERS, displayed, readable
+from servers.dashboard.trials.display import PREVIEWED_CHARACTERS, displayed, excerpt
 from servers.definitions import compatibility, trimming, uri_templates
 from servers.definitions.items import ItemDefinition, ResourceTemplate, Tool
 from servers.errors import NotFound
@@ -129,7 +129,7 @@ def _trimmed(reply: str, select: str, max_text: int | None) -> JSON:
         except trimming.CannotTrim as error:
             return {"problem": f"This reply cannot be trimmed so: {error}."}
     text = cut(reply, max_text) if max_text else reply
-    return {"select": select, "text": readable(text), "tokens": compatibility.tokens_in(len(text.encode()))}
+    return {"select": select, "text": excerpt(text), "tokens": compatibility.tokens_in(len(text.encode()))}
 
 
 @server_view(Role.EDITOR)

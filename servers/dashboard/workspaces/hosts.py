@@ -1,8 +1,12 @@
 """The private hosts that the operator lets a workspace's backends reach."""
 
+from ipaddress import ip_address
+
+from django.conf import settings
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_POST
+from yarl import URL
 
 from servers.accounts.actors import Actor
 from servers.accounts.models import Role, Workspace
@@ -13,6 +17,24 @@ from servers.dashboard.links import redirect_back, redirect_to, url_for
 from servers.dashboard.refusals import refusals_on
 from servers.dashboard.toasts import toast
 from servers.dashboard.workspaces.forms import HostForm
+from servers.upstream import addresses
+from servers.upstream.addresses import Reach
+from servers.upstream.messages import Blocked
+
+
+def blocked_host(workspace: Workspace, url: str) -> Blocked | None:
+    """As far as the URL alone tells. A name is judged by its address, when a call looks it up."""
+    parsed = URL(url)
+    host, port = parsed.host or "", parsed.port or 0
+    try:
+        address = ip_address("127.0.0.1" if host == "localhost" else host)
+    except ValueError:
+        return None
+    reach = addresses.reach(address, port, settings.ALLOWED_NETWORKS, addresses.own_services())
+    allowable = reach is Reach.PRIVATE
+    if reach is Reach.PUBLIC or (allowable and workspace.allowed_hosts.filter(host=host, port=port).exists()):
+        return None
+    return Blocked(host, port, allowable=allowable)
 
 
 def _page(request: HttpRequest, workspace: Workspace, form: HostForm) -> HttpResponse:

@@ -88,7 +88,6 @@ def read_curl(command: str, values: Mapping[str, str] | None = None) -> Draft:
         request,
         in_path + in_query + in_headers + in_body,
         name=_name(sent.method, url),
-        description=f"{sent.method} {url}",
         timeout=min(sent.timeout, limits.CALL_SECONDS) if sent.timeout else None,
     )
     for _, part in schemas.walk(tool["input_schema"]):

@@ -45,6 +45,7 @@ def test_a_pasted_curl_command_becomes_a_tool_that_a_client_calls(owner_page, si
     )
     page.get_by_role("button", name="Review the tool").click()
     page.get_by_label("Name", exact=True).fill("add_note")
+    page.get_by_label("Description").fill("Add a note to an order.")
     assert "CANARY" not in page.content()
     page.get_by_label("Value of $SHOP_KEY").fill("second")
     page.get_by_role("button", name="Save and open the editor").click()

@@ -7,7 +7,9 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.test import override_settings
 
 from servers import jsontext
+from servers.accounts.actors import COMMAND_LINE
 from servers.catalog import contents
+from servers.catalog.allowed_hosts import allow_host
 from servers.catalog.lookups import items_of
 from servers.dashboard.links import url_for
 from servers.importers.jobs import read_openapi
@@ -59,7 +61,9 @@ def test_the_same_credentials_pasted_twice_share_a_connection(site, owner):
         page = owner.post(url, {"command": "curl https://a.example/x -u ann:CANARY"}).text
         fields = dict(re.findall(r'name="(sealed|name)" value="([^"]*)"', page))
         chosen = re.search(r'<option value="([^"]*)" selected', page)
-        assert owner.post(url, fields | {"connection": chosen[1] if chosen else "+"}).status_code == 302
+        fields["connection"] = chosen[1] if chosen else "+"
+        assert list(owner.post(url, fields | {"description": " "}).context["form"].errors) == ["description"]
+        assert owner.post(url, fields | {"description": "Fetch x."}).status_code == 302
     assert [item.key for item in items_of(site.server)] == ["get_x", "get_x_2"]
     assert site.server.connections.get().secrets == {"auth.password": "CANARY"}
     other = Site()
@@ -86,3 +90,16 @@ def test_a_description_at_a_private_address_is_not_fetched(site, owner):
         read_openapi(pending.pk)
         assert select.select([listener], [], [], 0)[0] == []
     assert "is a private address" in owner.get(url_for("import_pick", site.server, import_id=pending.pk)).text
+
+
+@override_settings(ALLOWED_NETWORKS=())
+def test_the_curl_review_warns_of_a_private_host_until_it_is_allowed(site, owner):
+    def warns(url):
+        return (
+            "is a private address"
+            in owner.post(url_for("import_curl", site.server), {"command": f"curl {url}"}).text
+        )
+
+    assert warns("http://127.0.0.1:9/a") and warns("localhost:9/a") and not warns("https://shop.example/a")
+    allow_host(COMMAND_LINE, site.workspace, "localhost", 9)
+    assert warns("http://127.0.0.1:9/a") and not warns("localhost:9/a")
