@@ -7,8 +7,8 @@ from servers.fields import OrderedJSONField, SealedField
 
 class Outcome(models.TextChoices):
     OK = "ok", "OK"
-    ERROR = "error", "Error"  # the backend answered, with an error
-    FAILED = "failed", "Failed"  # no usable answer came
+    ERROR = "error", "Backend error"
+    FAILED = "failed", "No usable answer"
     INVALID = "invalid", "Invalid arguments"
     NOT_FOUND = "not_found", "Not found"
     DENIED = "denied", "Denied"  # by scope, or by a person

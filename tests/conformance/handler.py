@@ -10,7 +10,6 @@ import wave
 from aiohttp import web
 
 from servers.catalog import contents
-from servers.catalog.lookups import get_item_by_key
 from tests.fixtures.calling import RICH, rich
 
 
@@ -102,7 +101,7 @@ async def handle(site, received):
         return f"Answered ({call['state']}): {json.dumps(answers)}"
 
     def pixel():
-        resource = get_item_by_key(site.server, "resource", "test://static-binary")
+        resource = site.item("resource", "test://static-binary")
         return contents.fetch(site.server, resource.definition.content)
 
     match name:

@@ -6,14 +6,14 @@ from playwright.sync_api import expect
 
 from servers.calls.records import calls_of
 from servers.catalog import contents
-from servers.catalog.lookups import get_item_by_key, items_of
+from servers.catalog.lookups import items_of
 from servers.dashboard.links import item_url, url_for
 from tests.content.files import PNG
 from tests.support.instance import wait_for
 
 
 def stored_bytes(site, uri):
-    return contents.fetch(site.server, get_item_by_key(site.server, "resource", uri).definition.content)
+    return contents.fetch(site.server, site.item("resource", uri).definition.content)
 
 
 def file(name, data):
@@ -116,7 +116,7 @@ def test_a_prompt_is_written_previewed_reordered_and_saved(owner_page, site):
     expect(bubbles.first).to_contain_text("Say sorry")
     page.get_by_role("button", name="Create prompt").click()
     expect(page.locator(".toast")).to_contain_text("Saved “apology”")
-    assert get_item_by_key(site.server, "prompt", "apology").stored["messages"] == [
+    assert site.item("prompt", "apology").stored["messages"] == [
         {"text": "Say sorry to {{ customer }}."},
         {"resource": "brand://logo"},
         {"role": "assistant", "text": "Gladly."},
@@ -133,7 +133,7 @@ def test_a_blank_becomes_an_argument_and_saving_stays_in_the_editor(owner_page, 
     expect(page.locator("#blanks")).to_be_hidden()
     page.keyboard.press("Control+s")
     expect(page.get_by_role("heading", level=1)).to_have_text("apology")
-    stored = get_item_by_key(site.server, "prompt", "apology").stored
+    stored = site.item("prompt", "apology").stored
     assert stored["arguments"] == [{"name": "who", "required": True}]
 
 
@@ -167,7 +167,7 @@ def test_saving_an_untouched_form_changes_nothing(owner_page, site):
         owner_page.goto(item_url(site.server, item))
         owner_page.get_by_role("button", name="Save").click()
         expect(owner_page.locator(".toast")).to_contain_text(f"Saved “{item.key}”")
-        assert get_item_by_key(site.server, item.kind, item.key).stored == item.stored
+        assert site.item(item.kind, item.key).stored == item.stored
 
 
 def test_a_template_is_tried_before_it_is_saved(owner_page, site, live):

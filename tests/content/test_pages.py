@@ -10,7 +10,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from servers import limits
 from servers.catalog import contents
 from servers.catalog.items import delete_items
-from servers.catalog.lookups import get_item_by_key, items_of
+from servers.catalog.lookups import items_of
 from servers.dashboard.links import item_url, url_for
 from tests.content.files import PNG, pdf
 from tests.dashboard.visitors import last_toast, visitor
@@ -32,7 +32,7 @@ def upload(client, site, files, **fields):
 
 
 def stored(site, key, kind="resource"):
-    return get_item_by_key(site.server, kind, key).stored
+    return site.item(kind, key).stored
 
 
 def typed(item, text, **fields):
@@ -60,7 +60,7 @@ async def test_text_as_people_save_it_is_served_as_text_and_the_rest_exactly(sit
     for name, data in (texts | blobs).items():
         [served] = (await modern.result("resources/read", uri=f"file:///{name}"))["contents"]
         assert served["text"] == TEXT if name in texts else base64.b64decode(served["blob"]) == data
-        item = get_item_by_key(site.server, "resource", f"file:///{name}")
+        item = site.item("resource", f"file:///{name}")
         assert contents.fetch(site.server, item.definition.content) == data
     for index, reason in (6, "Line 1 is not valid UTF-8"), (7, "without a byte-order mark"):
         assert reason in (await asyncio.to_thread(owner.get, results[index]["url"])).text
@@ -119,7 +119,7 @@ def test_typed_text_has_plain_line_ends_and_an_app_gets_its_type(site, owner):
     owner.post(
         url_for("new_resource", site.server), {"uri": "ui://card", "backend": "text", "text": "a\r\nb "}
     )
-    item = get_item_by_key(site.server, "resource", "ui://card")
+    item = site.item("resource", "ui://card")
     assert contents.fetch(site.server, item.definition.content) == b"a\nb "
     assert (item.stored["name"], item.stored["mime_type"]) == ("card", "text/html;profile=mcp-app")
 

@@ -4,7 +4,6 @@ import json
 
 from playwright.sync_api import expect
 
-from servers.catalog.lookups import get_item_by_key
 from servers.dashboard.links import item_url, url_for
 
 
@@ -60,4 +59,4 @@ class Editor:
         expect(self.page.locator("#trial")).not_to_contain_class("htmx-request")
 
     def stored(self, name):
-        return get_item_by_key(self.site.server, "tool", name).stored
+        return self.site.item("tool", name).stored

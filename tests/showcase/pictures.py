@@ -7,7 +7,7 @@ from pathlib import Path
 from anyio.from_thread import start_blocking_portal
 
 from servers.calls.models import Call
-from servers.catalog.lookups import get_item_by_key, items_of
+from servers.catalog.lookups import items_of
 from servers.dashboard.links import item_url, url_for
 from tests.dashboard.inspection import is_a_page
 from tests.dashboard.routes import all_routes
@@ -32,7 +32,7 @@ def pages_of(shop):
 def for_the_readme(chromium, shop):
     with chromium.page(device_scale_factor=2, viewport={"width": 1360, "height": 920}) as page:
         sign_in(page, shop.owner)
-        page.goto(item_url(shop.server, get_item_by_key(shop.server, "tool", "get_order")))
+        page.goto(item_url(shop.server, shop.item("tool", "get_order")))
         page.locator("#trial-fields").get_by_role("textbox").fill("1042")
         page.get_by_role("button", name="Run test").click()
         page.locator("#trial-model").wait_for()
