@@ -2,6 +2,7 @@ import math
 import random
 from datetime import timedelta
 
+import psycopg
 import pytest
 from django.utils import timezone
 
@@ -64,6 +65,27 @@ def test_a_call_that_ends_late_is_counted_once_as_it_ended(site):
         assert (total(site).calls, total(site).errors, total(site).p95) == (2, 1, 8e6)
         catch_up(site)
     assert not OpenCall.objects.filter(server=site.server).exists()
+
+
+@pytest.mark.parametrize("outcome", ["ok", "running"])
+def test_a_row_that_arrives_after_later_ones_were_counted_is_counted_once(site, outcome):
+    write(row(site, 2 * MINUTE))
+    catch_up(site)
+    behind, ahead = write(*(row(site, ago, outcome=outcome, duration_ms=1e6) for ago in (5 * MINUTE, MINUTE)))
+    for _ in range(2):
+        assert total(site).calls == 3
+        catch_up(site)
+    for call in (behind, ahead):
+        end(call, outcome="failed")
+    catch_up(site)
+    assert sum(Rollup.objects.filter(server=site.server, step=0).values_list("calls", flat=True)) == 3
+    assert not OpenCall.objects.filter(server=site.server).exists()
+
+
+def test_the_count_stays_behind_a_commit_that_stalls(database):
+    with psycopg.connect(database) as stalled:
+        [(began, _)] = stalled.execute("SELECT now(), pg_current_xact_id()")
+        assert rollups.query(rollups._COMMITTED_UP_TO)[0][0] <= began
 
 
 def test_a_silent_call_is_interrupted_unless_a_task_will_finish_it(site):

@@ -13,6 +13,7 @@ from psycopg import sql
 from pegboard import database, environment
 from pegboard.backups import archive, resealing, tables
 from pegboard.backups.archive import Index
+from pegboard.backups.tables import Table
 from servers.accounts.models import User, Workspace
 from servers.errors import Refused
 
@@ -55,7 +56,7 @@ def _clear(replace: bool) -> None:
     present = [table.name for table in tables.own_tables() if not table.parent]
     if not present:
         return
-    if not any(app == "pegboard" for app, _ in database.applied_migrations()):
+    if not database.holds_instance():
         raise Refused("The database holds another application's tables. Restore into an empty one.")
     if not replace:
         for model in (User, Workspace):
@@ -83,20 +84,34 @@ def _load(backup: zipfile.ZipFile, index: Index) -> None:
         raw.execute(sql.SQL("DROP TABLE {}").format(_listed(partitions)))
     raw.execute(sql.SQL("TRUNCATE {}").format(_listed([t.name for t in index.tables if not t.parent])))
     for table in index.tables:
-        if table.parent and table.bounds:
-            names = sql.Identifier(table.name), sql.Identifier(table.parent)
-            raw.execute(sql.SQL("CREATE TABLE {} PARTITION OF {} {}").format(*names, sql.SQL(table.bounds)))
-        with (
-            backup.open(archive.entry_name(table)) as entry,
-            raw.cursor().copy(archive.copy_statement(table, "FROM STDIN")) as rows,
-        ):
-            while chunk := entry.read(archive.CHUNK_BYTES):
-                rows.write(chunk)
+        if table.parent:
+            _load_partition(backup, table, sql.Identifier(table.parent))
+        else:
+            _load_rows(backup, table)
     for sequence in index.sequences:
         raw.execute("SELECT setval(pg_get_serial_sequence(quote_ident(%s), %s), %s)", sequence)
     # Checks the foreign keys now: later migrations cannot alter a table that has checks pending.
     raw.execute("SET CONSTRAINTS ALL IMMEDIATE")
     raw.execute(sql.SQL("ANALYZE {}").format(_listed([table.name for table in index.tables])))
+
+
+def _load_partition(backup: zipfile.ZipFile, table: Table, parent: sql.Identifier) -> None:
+    """Attached once full, so that its index is built in one go and no trigger takes its rows for new."""
+    raw, name = tables.raw_connection(), sql.Identifier(table.name)
+    raw.execute(sql.SQL("CREATE TABLE {} (LIKE {})").format(name, parent))
+    _load_rows(backup, table)
+    raw.execute(
+        sql.SQL("ALTER TABLE {} ATTACH PARTITION {} {}").format(parent, name, sql.SQL(table.bounds or ""))
+    )
+
+
+def _load_rows(backup: zipfile.ZipFile, table: Table) -> None:
+    with (
+        backup.open(archive.entry_name(table)) as entry,
+        tables.raw_connection().cursor().copy(archive.copy_statement(table, "FROM STDIN")) as rows,
+    ):
+        while chunk := entry.read(archive.CHUNK_BYTES):
+            rows.write(chunk)
 
 
 def _listed(names: list[str]) -> sql.Composed:

@@ -1,4 +1,4 @@
-"""Written by `rollups` in the background, never on a call's path. An item id of 0 stands for no item."""
+"""Written by `rollups` in the background. An item id of 0 stands for no item."""
 
 from django.db import models
 
@@ -13,7 +13,7 @@ class Progress(models.Model):
 
 
 class OpenCall(models.Model):
-    """A call that was still running when the rollups passed it. It is counted when it ends."""
+    """A call that was running when the rollups passed it, or was written late. It is counted once ended."""
 
     pk = models.CompositePrimaryKey("server_id", "call_id")
     server = models.ForeignKey(Server, models.CASCADE, related_name="+", db_index=False)

@@ -1,6 +1,7 @@
 """Counts each call of the log exactly once, some time after it began.
 
 Readers add the calls that are not counted yet, in the same statement, so they never lag or count one twice.
+A row that is written too late to be sure of being ahead of the count is made an `OpenCall` by a trigger.
 """
 
 from datetime import datetime, timedelta
@@ -8,7 +9,6 @@ from typing import Any
 from uuid import UUID
 
 from django.db import connection, transaction
-from django.utils import timezone
 
 from servers.calls.ids import first_id
 from servers.calls.insights.models import Progress, Rollup
@@ -19,7 +19,7 @@ from servers.calls.slow import SILENT_SECONDS
 BANDS_PER_DOUBLING = 4
 BATCH_ROWS = 50_000
 RECENT_CALLS = 10
-# A call has a row, ended or running, within two seconds of its start. The rest is for stalls and clocks.
+# Longer than the 20 seconds after which the trigger takes a row for late.
 SETTLING = timedelta(seconds=30)
 NO_ID = UUID(int=0)
 
@@ -28,10 +28,11 @@ _COLUMNS = f"""
     duration_ms, ceil(ln(greatest(duration_ms, 0.25)) / ln(2::float8) * {BANDS_PER_DOUBLING})::int AS band
 """
 _LAST_ID = f"coalesce((SELECT last_id FROM insights_progress WHERE server_id = %(server)s), '{NO_ID}')"
+# Those that the count has passed. It will come to the others by itself.
 _OPEN = f"""
 SELECT call.* FROM insights_opencall open, LATERAL (
     SELECT {_COLUMNS} FROM calls_call WHERE server_id = open.server_id AND id = open.call_id LIMIT 1
-) call WHERE open.server_id = %(server)s
+) call WHERE open.server_id = %(server)s AND open.call_id <= {_LAST_ID}
 """
 # Takes `server`, and in `first` the least id wanted.
 UNCOUNTED = f"""
@@ -49,9 +50,9 @@ WITH passed AS (
     SELECT * FROM passed WHERE outcome <> 'running' UNION ALL SELECT * FROM closed
 ), opening AS (
     INSERT INTO insights_opencall (server_id, call_id)
-    SELECT %(server)s, id FROM passed WHERE outcome = 'running'
+    SELECT %(server)s, id FROM passed WHERE outcome = 'running' ON CONFLICT DO NOTHING
 ), closing AS (
-    DELETE FROM insights_opencall WHERE server_id = %(server)s AND call_id IN (SELECT id FROM closed)
+    DELETE FROM insights_opencall WHERE server_id = %(server)s AND call_id IN (SELECT id FROM ended)
 ), counting AS (
     INSERT INTO insights_rollup AS kept
         (server_id, step, start, item_id, outcome, cause, band, calls, total_ms)
@@ -84,6 +85,12 @@ LATERAL (
     WHERE server_id = server.id AND id > coalesce(progress.last_id, '{NO_ID}') AND id < %s ORDER BY id LIMIT 1
 ) waiting
 UNION SELECT server_id FROM insights_opencall
+"""
+
+# The trigger judges a row when it is written, and its commit can stall for any time after that.
+_COMMITTED_UP_TO = """
+SELECT least(now(), min(xact_start)), pg_postmaster_start_time() FROM pg_stat_activity
+WHERE datname = current_database() AND backend_type = 'client backend' AND backend_xid IS NOT NULL
 """
 
 # A task's row does not grow while it waits, and a task outlives its process.
@@ -140,9 +147,9 @@ def catch_up(server_id: int, now: datetime) -> None:
 
 
 def catch_up_all() -> None:
-    now = timezone.now()
-    # Rows that waited in memory while Postgres was away are still arriving.
-    if query("SELECT pg_postmaster_start_time()")[0][0] > now - SETTLING:
+    [(now, postgres_started)] = query(_COMMITTED_UP_TO)
+    # Calls that ended while Postgres was away still show as running, and would be taken for interrupted.
+    if postgres_started > now - SETTLING:
         return
     for (server_id,) in query(_BEHIND, [first_id(now - SETTLING)]):
         catch_up(server_id, now)

@@ -1,11 +1,26 @@
 import django.db.models.deletion
 from django.db import migrations, models
 
+# As after an outage. The rollups may have passed such a row's place already, so they are told of it.
+LATE_CALLS = """
+CREATE OR REPLACE FUNCTION open_late_call() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    INSERT INTO insights_opencall (server_id, call_id)
+    SELECT id, NEW.id FROM catalog_server WHERE id = NEW.server_id ON CONFLICT DO NOTHING;
+    RETURN NULL;
+END
+$$;
+
+CREATE TRIGGER late_call AFTER INSERT ON calls_call FOR EACH ROW
+WHEN (NEW.at < clock_timestamp() - interval '20 seconds') EXECUTE FUNCTION open_late_call();
+"""
+
 
 class Migration(migrations.Migration):
     initial = True
 
     dependencies = [
+        ("calls", "0002_tables"),
         ("catalog", "0002_content_storage"),
     ]
 
@@ -115,4 +130,5 @@ class Migration(migrations.Migration):
                 ),
             ],
         ),
+        migrations.RunSQL([LATE_CALLS], "DROP FUNCTION open_late_call CASCADE"),
     ]
