@@ -11,6 +11,8 @@ from ninja.errors import AuthenticationError, HttpError, ValidationError
 from servers.api.base import answer
 from servers.errors import Conflict, Forbidden, Invalid, NotFound, Problem, Refused
 
+NO_TOKEN = "Send a valid API token as `Authorization: Bearer`. A server's key is not one."
+NO_DATABASE = "The database cannot be reached. Try again shortly."
 _STATUSES = {NotFound: 404, Forbidden: 403, Conflict: 409}
 
 
@@ -35,9 +37,7 @@ def _unreadable(request: HttpRequest, error: HttpError) -> HttpResponse:
 
 
 def _unknown_caller(request: HttpRequest, error: Exception) -> HttpResponse:
-    response = answer(
-        {"error": "Send a valid API token as `Authorization: Bearer`. A server's key is not one."}, 401
-    )
+    response = answer({"error": NO_TOKEN}, 401)
     response["WWW-Authenticate"] = "Bearer"
     return response
 
@@ -47,7 +47,7 @@ def _too_large(request: HttpRequest, error: Exception) -> HttpResponse:
 
 
 def _no_database(request: HttpRequest, error: Exception) -> HttpResponse:
-    response = answer({"error": "The database cannot be reached. Try again shortly."}, 503)
+    response = answer({"error": NO_DATABASE}, 503)
     response["Retry-After"] = "1"
     return response
 

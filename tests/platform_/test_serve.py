@@ -37,6 +37,9 @@ def test_daphne_serves_and_stops(instance, command):
     pegboard.start(command=[*command, str(pegboard.port)])
     assert get(f"{pegboard.url}/healthz")[0] == 200
     assert all("daphne" in child.cmdline() for child in pegboard.children("web"))
+    with socket.create_connection(("127.0.0.1", pegboard.port), timeout=60) as client:
+        client.sendall(b"POST / HTTP/1.1\r\nHost: localhost\r\nContent-Length: 999999999\r\n\r\n")
+        assert b"at most 200 MB" in client.makefile("rb").read()
     assert pegboard.stop() == 0
     assert "Traceback" not in pegboard.output
 

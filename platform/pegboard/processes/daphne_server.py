@@ -6,14 +6,42 @@ import socket
 from typing import Any
 
 from daphne import server as daphne
+from daphne.http_protocol import HTTPFactory, WebRequest
 from twisted.internet.endpoints import AdoptedStreamServerEndpoint
 
 from pegboard.asgi import application
 from pegboard.processes.draining import end_streams_until
 from pegboard.processes.lifeline import DRAIN_SECONDS
+from pegboard.spooling import too_large
 from servers.endpoint import app as endpoint
+from servers.importers.manifest.reading import MANIFEST_BYTES
 
 FLUSH_SECONDS = 0.2
+
+
+class _BoundedRequest(WebRequest):  # type: ignore[misc]
+    """Daphne stores a whole body before the application hears of it, and by itself would store any size."""
+
+    def gotLength(self, length: int | None) -> None:
+        super().gotLength(length)
+        self._check(length or 0)
+
+    def handleContentChunk(self, data: bytes) -> None:
+        super().handleContentChunk(data)
+        self._check(self.content.tell())
+
+    def _check(self, size: int) -> None:
+        if size > MANIFEST_BYTES and not self.transport.disconnecting:
+            reason = too_large(MANIFEST_BYTES).encode()
+            self.transport.write(b"HTTP/1.1 413 Content Too Large\r\nconnection: close\r\n\r\n" + reason)
+            self.transport.loseConnection()
+
+
+class _Factory(HTTPFactory):  # type: ignore[misc]
+    def buildProtocol(self, address: Any) -> Any:
+        protocol = super().buildProtocol(address)
+        protocol.requestFactory = _BoundedRequest
+        return protocol
 
 
 class Server(daphne.Server):  # type: ignore[misc]
@@ -37,7 +65,7 @@ class Server(daphne.Server):  # type: ignore[misc]
     def _adopt(self) -> None:
         family = self._listener.family
         adopted: Any = AdoptedStreamServerEndpoint(daphne.reactor, self._listener.detach(), family)  # type: ignore[no-untyped-call]
-        adopted.listen(self.http_factory).addCallbacks(self.listen_success, self.listen_error)
+        adopted.listen(_Factory(self)).addCallbacks(self.listen_success, self.listen_error)
         for number in (signal.SIGTERM, signal.SIGINT):
             daphne.twisted_loop.add_signal_handler(number, self._begin_draining)
 
