@@ -105,3 +105,15 @@ def test_import_names_what_it_skips_and_replaces_every_server(run, site, tmp_pat
         f"{site.address}: 3 added, 1 skipped",
     ]
     assert site.server.connections.get().stored == {"base_url": "https://shop.example/v9"}
+
+
+def test_import_names_every_way_of_signing_in(run, site):
+    schemes = {
+        "a": {"type": "http", "scheme": "basic"},
+        "b": {"type": "apiKey", "in": "header", "name": "X-Key"},
+    }
+    api = description(
+        {"/a": {"get": {}}}, components={"securitySchemes": schemes}, security=[{"a": []}, {"b": []}]
+    )
+    printed = run("import", site.address, "-", input=api.decode())
+    assert "asks for a user name and password, or the header X-Key. Add" in printed

@@ -85,5 +85,6 @@ def _connection_notes(server: "Server", api: "Api", result: "Imported") -> list[
         if name in existing and existing[name].secrets():
             notes[name] = f"The credentials of the connection {name} go to {existing[name].base_url}."
         elif ways := api.credentials[url]:
-            notes[name] = f"The API asks for {in_words(ways[0])}. Add that to the connection {name}."
+            asked = ", or ".join(dict.fromkeys(map(in_words, ways)))
+            notes[name] = f"The API asks for {asked}. Add that to the connection {name}."
     return list(notes.values())
