@@ -3,13 +3,14 @@
 import os
 import signal
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
 from typing import NoReturn
 
 import pegboard
 from pegboard import environment, startup
-from pegboard.errors import CannotRun
+from pegboard.errors import CHECK_SETTINGS, CannotRun
 
 # These read their options before Django reads its settings, which depend on the address served.
 SERVICES = {
@@ -19,6 +20,8 @@ SERVICES = {
 }
 OWN_APPS = ("pegboard", "servers.commands")
 DJANGO_COMMANDS_WITHOUT_DATABASE = {"check", "diffsettings", "findstatic", "sendtestemail"}
+# Any other command refuses where there is none, since that means a mistaken setting.
+MAY_CREATE_INSTANCE = {"apply", "user create", "restore", "migrate", "makemigrations"}
 
 
 def main() -> None:
@@ -76,30 +79,43 @@ def _explanation(error: Exception) -> str | None:
 
 def _run_command(name: str, arguments: list[str]) -> None:
     startup.unwind_on_sigterm()
-    if any(argument.partition("=")[0] in ("--url", "--help", "-h") for argument in arguments):
+    elsewhere = any(argument.partition("=")[0] in ("--url", "--help", "-h") for argument in arguments)
+    may_create = name in MAY_CREATE_INSTANCE or " ".join([name, *arguments[:1]]) in MAY_CREATE_INSTANCE
+    # Settled before Django reads its settings, which would put a new secret key into the folder.
+    missing = environment.lacks_instance() and not may_create
+    if missing or elsewhere:
         environment.without_instance()
     startup.load_django()
-    from django.core import management
-
     from pegboard import database
 
-    app = management.get_commands().get(name) or _unknown(name)
+    command, run = _parsed(name, arguments)
     database.without_pool()
-    if app not in OWN_APPS:
-        offline = name in DJANGO_COMMANDS_WITHOUT_DATABASE or {"--help", "-h"} & set(arguments)
-        with nullcontext() if offline else database.running():
-            management.execute_from_command_line(["pegboard", name, *arguments])
+    if elsewhere or name in DJANGO_COMMANDS_WITHOUT_DATABASE:
+        run()
         return
+    if missing:
+        raise CannotRun(f"There is no Pegboard instance in {environment.data_dir()}. {CHECK_SETTINGS}")
+    with database.running():
+        is_new = False
+        if getattr(command, "prepares_database", False):
+            is_new = database.prepare(may_create=may_create)
+        run()
+        if is_new:
+            print(database.new_instance_notice(), file=sys.stderr)
 
+
+def _parsed(name: str, arguments: list[str]) -> tuple[object, Callable[[], object]]:
+    """The command, if it is one of Pegboard's own, and what runs it."""
+    from django.core import management
+
+    app = management.get_commands().get(name) or _unknown(name)
+    if app not in OWN_APPS:
+        return None, lambda: management.execute_from_command_line(["pegboard", name, *arguments])
     command = management.load_command_class(app, name)
     command._called_from_command_line = True  # type: ignore[attr-defined]
     options = vars(command.create_parser("pegboard", name).parse_args(arguments))
-    remote = bool(options.get("url"))
-    with nullcontext() if remote else database.running():
-        if not remote and getattr(command, "prepares_database", True):
-            database.prepare()
-        # Django's checks import every page, which takes longer than most commands do.
-        command.execute(*options.pop("args", ()), **options | {"skip_checks": True})
+    # Django's checks import every page, which takes longer than most commands do.
+    return command, partial(command.execute, **options | {"skip_checks": True})
 
 
 def _own_commands() -> dict[str, str]:

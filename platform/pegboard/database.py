@@ -13,7 +13,7 @@ from django.conf import settings
 from django.core.management import call_command
 from django.db import connection
 
-from pegboard.errors import CannotRun
+from pegboard.errors import CHECK_SETTINGS, CannotRun
 from pegboard.postgres.cluster import Cluster
 
 logger = logging.getLogger(__name__)
@@ -62,22 +62,35 @@ def restart_requests() -> Iterator[None]:
         time.sleep(1)
 
 
-def prepare() -> None:
+def prepare(*, may_create: bool = True) -> bool:
+    """Whether this made a new instance. Of processes that start together, one migrates."""
     from servers.accounts.installation import check_secret_key
 
-    migrate()
+    is_new = False
+    if _pending():
+        with connect() as lock:
+            lock.execute("SELECT pg_advisory_lock(%s, %s)", MIGRATION_LOCK)
+            is_new = not holds_instance()
+            if is_new and not may_create:
+                raise CannotRun(f"There is no Pegboard instance in {_place()}. {CHECK_SETTINGS}")
+            if _pending():
+                logger.debug("Migrating the database")
+                run_migrations()
     check_secret_key()
+    return is_new
 
 
-def migrate() -> None:
-    """Costs two queries when there is nothing to do. Of processes that start together, one migrates."""
-    if not _pending():
-        return
-    with connect() as lock:
-        lock.execute("SELECT pg_advisory_lock(%s, %s)", MIGRATION_LOCK)
-        if _pending():
-            logger.debug("Migrating the database")
-            run_migrations()
+def holds_instance() -> bool:
+    return any(app == "pegboard" for app, _ in applied_migrations())
+
+
+def new_instance_notice() -> str:
+    return f"Made a new instance in {_place()}."
+
+
+def _place() -> str:
+    name = settings.DATABASES["default"]["NAME"]
+    return str(settings.DATA_DIR) if settings.PRIVATE_DATABASE else f"the database “{name}”"
 
 
 def run_migrations() -> None:

@@ -13,6 +13,7 @@ from pegboard.errors import CannotRun
 
 SECRET_KEY_FILE = "secret-key"
 LAST_ADDRESS_FILE = "last-address"
+CLUSTER_FOLDER = "postgres"
 LOOPBACK_NAMES = ["localhost", "127.0.0.1", "[::1]"]
 
 # The secret files that this process made, which therefore guard nothing older than it.
@@ -96,9 +97,16 @@ def secret_key() -> str:
     return text("PEGBOARD_SECRET_KEY") or stored_secret(SECRET_KEY_FILE)
 
 
+def lacks_instance() -> bool:
+    """Whether the settings lead to a data folder that would first have to be given a database or a key."""
+    if not text("PEGBOARD_DATABASE_URL"):
+        return not (data_dir() / CLUSTER_FOLDER).exists()
+    return not text("PEGBOARD_SECRET_KEY") and not (data_dir() / SECRET_KEY_FILE).exists()
+
+
 def without_instance() -> None:
     """For commands that use no instance on this machine: settings that need no data folder."""
-    os.environ["PEGBOARD_SECRET_KEY"] = secrets.token_urlsafe()
+    os.environ["PEGBOARD_SECRET_KEY"] = secrets.token_urlsafe(48)
     os.environ["PEGBOARD_DATABASE_URL"] = f"host={os.devnull} dbname=none"
 
 

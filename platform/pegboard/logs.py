@@ -46,3 +46,11 @@ def configuration() -> dict[str, Any]:
             "psycopg.pool": {"level": "ERROR"},
         },
     }
+
+
+def say(message: str) -> None:
+    """For what whoever started Pegboard must see, at any log level."""
+    if as_json():
+        logging.getLogger("pegboard.announcements").info(message)
+    else:
+        print(message, flush=True)

@@ -16,8 +16,14 @@ _DJANGO_OPTIONS = {"--version", "--verbosity", "--settings", "--pythonpath", "--
 
 
 class PegboardCommand(BaseCommand):
+    # Whether `pegboard` first migrates the database and checks the secret key.
+    prepares_database = True
     requires_system_checks = ()
     suppressed_base_arguments = {*_DJANGO_OPTIONS, "--force-color"}
+
+    def create_parser(self, prog_name: str, subcommand: str, **kwargs: Any) -> CommandParser:
+        # `pegboard` looks for --url before it parses anything, and would miss an abbreviation.
+        return super().create_parser(prog_name, subcommand, allow_abbrev=False, **kwargs)
 
     def execute(self, *args: Any, **options: Any) -> str | None:
         # Documents are large and have no cycles: looking for some would take a third of the time.

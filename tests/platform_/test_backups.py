@@ -7,6 +7,7 @@ from django.db import connection
 from pegboard.backups import archive, tables
 from tests.platform_.traffic import Traffic
 from tests.platform_.upstream import LOOPBACK, Tenant, Upstream, logged_marks
+from tests.support import home
 from tests.support.instance import Instance, wait_for
 from tests.support.wire import LEGACY
 
@@ -75,11 +76,11 @@ def test_a_backup_is_private_and_says_what_it_holds(original):
     assert "secret key" in original.notice
 
 
-def test_a_backup_redirected_to_a_file_is_private_too(external, tmp_path):
-    file = tmp_path / "redirected"
+def test_a_backup_redirected_to_a_file_is_private_too(instance, site, tmp_path):
+    pegboard, file = instance(env=home.shared_settings()), tmp_path / "redirected"
     with file.open("wb") as output:
         file.chmod(0o644)
-        subprocess.run([*external.program, "backup", "-"], stdout=output, env=external.env, check=True)
+        subprocess.run([*pegboard.program, "backup", "-"], stdout=output, env=pegboard.env, check=True)
     assert zipfile.is_zipfile(file) and file.stat().st_mode & 0o777 == 0o600
 
 
@@ -117,7 +118,8 @@ def test_restoring_elsewhere_leaves_the_key_of_the_data_folder(original, instanc
     assert pegboard.run("signing-secret", "precious/main").stdout == secret
 
 
-def test_an_empty_instance_does_not_replace_a_backup(original, external):
+def test_an_empty_instance_is_not_backed_up(original, external):
+    external.run("migrate")
     before = original.file.read_bytes()
     done = external.run("backup", original.file, check=False)
     assert done.returncode == 1 and "no accounts or workspaces" in done.stderr

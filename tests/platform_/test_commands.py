@@ -2,6 +2,8 @@
 
 import subprocess
 
+import pytest
+
 from tests.support import home
 from tests.support.instance import free_port
 
@@ -20,9 +22,25 @@ def test_a_mistyped_command_gets_the_nearest(instance):
     )
 
 
+@pytest.mark.parametrize(
+    "command", ["backup b", "export a/b", "rotate-secret-key", "user password a@example.test", "dbshell"]
+)
+def test_a_mistyped_data_folder_is_named_and_not_made(instance, command):
+    pegboard = instance()
+    done = pegboard.run(*command.split(), check=False)
+    assert done.returncode == 1 and f"no Pegboard instance in {pegboard.data_dir}." in done.stderr
+    assert [path.name for path in pegboard.folder.iterdir()] == ["output"]
+
+
+def test_a_database_without_an_instance_is_left_empty(instance, empty_database):
+    pegboard = instance(env={"PEGBOARD_DATABASE_URL": empty_database, "PEGBOARD_SECRET_KEY": "key"})
+    assert "no Pegboard instance in the database" in pegboard.run("backup", "b", check=False).stderr
+    assert pegboard.query("SELECT tablename FROM pg_tables WHERE schemaname = 'public'") == []
+
+
 def test_a_database_that_is_away_is_one_line_without_the_password(instance):
     url = f"postgresql://pegboard:CANARY@127.0.0.1:{free_port()}/pegboard"
-    done = instance(env={"PEGBOARD_DATABASE_URL": url}).run("backup", "b", check=False)
+    done = instance(env={"PEGBOARD_DATABASE_URL": url}).run("apply", "-", check=False)
     assert done.returncode == 1
     assert done.stderr.startswith("pegboard: Cannot use the database:") and done.stderr.count("\n") == 1
     assert "CANARY" not in done.stderr
@@ -41,10 +59,13 @@ def test_commands_that_start_together_share_one_new_cluster_and_the_last_stops_i
     closed = tmp_path / "closed"
     closed.mkdir(mode=0o700)
     pegboard = instance(data_dir=closed / ("it's a long, long é path " * 5).strip())
-    commands = [
-        subprocess.Popen([*pegboard.program, "backup", tmp_path / name], env=pegboard.env) for name in "abc"
-    ]
-    assert [command.wait() for command in commands] == [0, 0, 0]
+    manifest = tmp_path / "server.yaml"
+    manifest.write_text("workspace: acme\nserver: main")
+    apply = [*pegboard.program, "apply", manifest]
+    commands = [subprocess.Popen(apply, env=pegboard.env, stderr=subprocess.PIPE, text=True) for _ in "abc"]
+    said = "".join(command.communicate()[1] for command in commands)
+    assert said == f"Made a new instance in {pegboard.data_dir}.\n"
+    assert [command.returncode for command in commands] == [0, 0, 0]
     assert pegboard.postgres is None
     assert closed.stat().st_mode & 0o777 == 0o700
     assert not any(path.stat().st_mode & 0o077 for path in [pegboard.data_dir, *pegboard.data_dir.iterdir()])

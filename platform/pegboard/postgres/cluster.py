@@ -21,7 +21,7 @@ LONGEST_SOCKET_PATH = 100
 
 class Cluster:
     def __init__(self) -> None:
-        self.folder = environment.data_dir() / "postgres"
+        self.folder = environment.data_dir() / environment.CLUSTER_FOLDER
         self._password = environment.stored_secret("database-password")
         self._membership: IO[str] | None = None
         self._socket_folder = self.folder

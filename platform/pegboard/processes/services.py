@@ -2,7 +2,6 @@
 
 import argparse
 import errno
-import logging
 import os
 import resource
 import signal
@@ -27,7 +26,7 @@ def run(name: str, summary: str, arguments: list[str]) -> None:
         signal.signal(number, lambda number, frame: sys.exit())
     _raise_open_files_limit()
     if name == "worker":
-        Supervisor([], [Child("worker")]).run(lambda: _say("The Pegboard worker is running."))
+        Supervisor([], [Child("worker")]).run(lambda: logs.say("The Pegboard worker is running."))
         return
 
     listener = _listen(options.host, options.port)
@@ -50,11 +49,11 @@ def run(name: str, summary: str, arguments: list[str]) -> None:
             with suppress(OSError):
                 environment.store(environment.LAST_ADDRESS_FILE, public_url)
         where = "" if address == public_url else f" (listening on {environment.bracketed(host)}:{port})"
-        _say(f"Pegboard is running at {public_url}{where}")
+        logs.say(f"Pegboard is running at {public_url}{where}")
         if everywhere and by_default:
-            _say("To let other machines in, set PEGBOARD_PUBLIC_URL to the address that they will use.")
+            logs.say("To let other machines in, set PEGBOARD_PUBLIC_URL to the address that they will use.")
         if link := setup_link():
-            _say(f"Create the operator's account with this one-time link: {link}")
+            logs.say(f"Create the operator's account with this one-time link: {link}")
 
     web = [Child("web", options.server, listener=listener) for _ in range(options.workers)]
     worker = [] if options.no_worker else [Child("worker")]
@@ -126,10 +125,3 @@ def _raise_open_files_limit() -> None:
         with suppress(ValueError, OSError):
             resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, wanted), hard))
             return
-
-
-def _say(message: str) -> None:
-    if logs.as_json():
-        logging.getLogger("pegboard.announcements").info(message)
-    else:
-        print(message, flush=True)

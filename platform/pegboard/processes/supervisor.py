@@ -14,7 +14,7 @@ from pathlib import Path
 
 import pegboard
 import servers
-from pegboard import startup
+from pegboard import logs, startup
 from pegboard.errors import CannotRun
 from pegboard.processes.lifeline import DRAIN_SECONDS
 
@@ -111,7 +111,8 @@ class Supervisor:
             database.without_pool()
             with database.running() as cluster:
                 try:
-                    database.prepare()
+                    if database.prepare():
+                        logs.say(database.new_instance_notice())
                     self._restart_on(database.restart_requests(), signal.SIGTERM, "A backup was restored")
                     if self._reload:
                         self._restart_on(_edits(), signal.SIGKILL, "The code changed")

@@ -9,15 +9,10 @@ from pathlib import Path
 from typing import Any
 
 from pegboard.backups import archive
+from pegboard.errors import CHECK_SETTINGS
 from servers.accounts.models import User, Workspace
 from servers.commands.base import PegboardCommand
 from servers.errors import Refused
-
-# Under sudo or cron, other settings than serve's lead to a new, empty instance.
-EMPTY = (
-    "This instance has no accounts or workspaces. "
-    "Check that the user, PEGBOARD_DATA_DIR and PEGBOARD_DATABASE_URL are those of `pegboard serve`."
-)
 
 
 class Command(PegboardCommand):
@@ -27,6 +22,8 @@ class Command(PegboardCommand):
         parser.add_argument("file", metavar="FILE", help="where to write; - is standard output")
 
     def handle(self, file: str, **options: Any) -> None:
+        if not (User.objects.exists() or Workspace.objects.exists()):
+            raise Refused(f"This instance has no accounts or workspaces to back up. {CHECK_SETTINGS}")
         path = Path(file)
         if file == "-":
             if sys.stdout.isatty():
@@ -46,21 +43,12 @@ class Command(PegboardCommand):
             self.stdout.write(f"Wrote {file}, readable by you alone. {notice}")
         else:
             print(notice, file=sys.stderr)
-        if _is_empty():
-            print(EMPTY, file=sys.stderr)
-
-
-def _is_empty() -> bool:
-    return not (User.objects.exists() or Workspace.objects.exists())
 
 
 def _write_whole(path: Path) -> None:
     """An earlier backup of the same name stays until the new one is complete and on disk."""
-    if path.exists() and path.stat().st_size:
-        if not _is_backup(path):
-            raise Refused(f"{path} exists and is not a Pegboard backup. Give another name.")
-        if _is_empty():
-            raise Refused(f"{EMPTY} {path} was left as it is.")
+    if path.exists() and path.stat().st_size and not _is_backup(path):
+        raise Refused(f"{path} exists and is not a Pegboard backup. Give another name.")
     try:
         with tempfile.TemporaryDirectory(dir=path.parent, prefix=".pegboard-") as folder:
             draft = Path(folder, "backup")
