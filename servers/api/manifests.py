@@ -1,11 +1,12 @@
 from typing import Any
 
-from django.http import HttpResponse
+from django.http import HttpResponse, StreamingHttpResponse
 from pydantic import Field
 
 from servers.accounts.lookups import get_workspace
 from servers.accounts.models import Role
 from servers.api.base import SERVER, Request, Routes, Shape, answer, server_of
+from servers.api.streaming import streamed
 from servers.errors import Invalid
 from servers.importers.changes import Action
 from servers.importers.manifest.applying import apply
@@ -40,9 +41,9 @@ class Applied(Shape):
     {200: None},
     responses={200: {"content": _YAML}},
 )
-def export_manifest(request: Request, workspace: str, server: str) -> HttpResponse:
+def export_manifest(request: Request, workspace: str, server: str) -> StreamingHttpResponse:
     """With uploads, and without secrets."""
-    return HttpResponse(export(server_of(request, workspace, server)), "application/yaml")
+    return StreamingHttpResponse(streamed(export(server_of(request, workspace, server))), "application/yaml")
 
 
 @routes.add("PUT", SERVER + "/manifest", "Apply a manifest", Role.EDITOR, {200: Applied}, requestBody=_EITHER)

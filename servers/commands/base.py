@@ -72,9 +72,10 @@ def server_at(options: dict[str, Any]) -> "Server":
     return get_server_at(COMMAND_LINE, options["address"], Role.OWNER)
 
 
-def read_input(name: str, limit: int) -> bytes:
+def read_input(name: str, limit: int | None = None) -> bytes:
     """A file, a pipe or standard input. One byte past the limit is enough for the reader to refuse it."""
+    size = limit + 1 if limit else -1
     if name == "-":
-        return sys.stdin.buffer.read(limit + 1)
+        return sys.stdin.buffer.read(size)
     with open(name, "rb") as file:
-        return file.read(limit + 1)
+        return file.read(size)

@@ -51,12 +51,12 @@ class Remote:
         if not re.fullmatch(r"[!-~]+", self._token):
             raise Refused(f"Set {TOKEN_VARIABLE} to an API token of the workspace.")
         self._url = url.rstrip("/").removesuffix("/api/v1")
-        self._path = f"/api/v1/workspaces/{quote(workspace, safe='')}/servers/{quote(server, safe='')}"
+        self._server = f"workspaces/{quote(workspace, safe='')}/servers/{quote(server, safe='')}"
 
     def _send(self, method: str, route: str, body: bytes | None = None, **query: Any) -> bytes:
         given = urlencode({name: value for name, value in query.items() if value is not None}, doseq=True)
         headers = {"Authorization": f"Bearer {self._token}", "Content-Type": "application/json"}
-        request = Request(f"{self._url}{self._path}/{route}?{given}", body, headers, method=method)
+        request = Request(f"{self._url}/api/v1/{route}?{given}", body, headers, method=method)
         try:
             with build_opener(_NoRedirects).open(request, timeout=WAIT_SECONDS) as reply:
                 if reply.headers.get_content_type() not in ("application/json", "application/yaml"):
@@ -82,21 +82,23 @@ class Remote:
             f"{self._url} answered {error.code}. {said[:300].decode(errors='replace') * is_plain}".strip()
         )
 
-    def export(self) -> str:
-        return self._send("GET", "manifest").decode()
+    def export(self) -> bytes:
+        return self._send("GET", f"{self._server}/manifest")
 
     def apply(self, manifest: "Manifest", *, dry_run: bool) -> "list[Change]":
         """Sends the manifest with its files and variables filled in."""
         from servers.importers.changes import Change
         from servers.importers.documents.reading import with_lines
         from servers.importers.manifest.reading import MANIFEST_BYTES, TOO_LARGE
-        from servers.importers.manifest.writing import to_document
+        from servers.importers.manifest.writing import to_json
 
-        document = jsontext.encode(to_document(manifest))
+        document = to_json(manifest)
         if len(document) > MANIFEST_BYTES:
             raise Refused(TOO_LARGE)
+        # A wrong token is refused before a large body has arrived, which urllib reports as a broken pipe.
+        self._send("GET", "workspace")
         try:
-            reply = self._send("PUT", "manifest", document, dry_run=dry_run)
+            reply = self._send("PUT", f"{self._server}/manifest", document, dry_run=dry_run)
         except Invalid as error:
             # The lines that came back are those of what was sent, not of the file.
             problems = (Problem(place, re.sub(r" \(line \d+\)$", "", text)) for place, text in error.problems)
@@ -108,7 +110,9 @@ class Remote:
         before, count = None, 0
         while not limit or count < limit:
             size = min(limit - count, _PAGE) if limit else _PAGE
-            page = jsontext.decode(self._send("GET", "calls", limit=size, before=before, **filters))
+            page = jsontext.decode(
+                self._send("GET", f"{self._server}/calls", limit=size, before=before, **filters)
+            )
             yield page["calls"]
             before, count = page["next"], count + len(page["calls"])
             if not before:

@@ -3,6 +3,7 @@ import json
 import secrets
 
 import aiohttp
+from asgiref.sync import async_to_sync
 
 from servers.accounts.actors import COMMAND_LINE
 from servers.accounts.models import Role
@@ -13,6 +14,13 @@ from tests.support.wire import MODERN, Wire
 
 def new_token(site, role="editor", **options):
     return create_token(COMMAND_LINE, site.workspace, secrets.token_hex(4), Role(role), **options)[1]
+
+
+def body_of(response):
+    async def read():
+        return b"".join([chunk async for chunk in response.streaming_content])
+
+    return async_to_sync(read)() if response.streaming else response.content
 
 
 class Caller:
@@ -27,7 +35,7 @@ class Caller:
         url = "/api/v1" + (path if path.startswith("/") else f"{self.server}/{path}".rstrip("/"))
         data = body if isinstance(body, bytes) else json.dumps(body)
         response = self.client.generic(method, url, data, "application/json", headers=self.headers)
-        assert status in (None, response.status_code), response.content
+        assert status in (None, response.status_code), body_of(response)
         return response
 
 

@@ -12,7 +12,7 @@ from servers.api.tokens import ROLES, create_token, revoke_token
 from servers.api.urls import api
 from servers.calls.records import calls_of
 from servers.upstream.client import example_url
-from tests.api.callers import Caller, called, new_token
+from tests.api.callers import Caller, body_of, called, new_token
 from tests.dashboard.visitors import visitor
 from tests.fixtures.sites import Site
 
@@ -82,7 +82,7 @@ def ask(world, name, token, objects_of=None):
     with transaction.atomic():
         response = Caller(site, token)(method, url, place if body is None else body)
         transaction.set_rollback(True)
-    assert b"CANARY" not in response.content
+    assert b"CANARY" not in body_of(response)
     return response
 
 

@@ -2,7 +2,7 @@ import pytest
 
 from servers import limits
 from servers.upstream.client import example_url
-from tests.api.callers import Caller, called, new_token
+from tests.api.callers import Caller, body_of, called, new_token
 
 TOOL = {"name": "refund", "webhook": {"url": "https://hooks.example/"}, "meta": {"id": 9007199254740993}}
 
@@ -83,7 +83,7 @@ def test_a_manifest_is_previewed_and_then_creates_its_server(api, site):
     ]
     api("GET", server, status=404)
     api("PUT", f"{server}/manifest?revision={planned['revision']}", manifest, 200)
-    assert api("PUT", f"{server}/manifest", api("GET", f"{server}/manifest").content).json()["changes"] == []
+    assert api("PUT", f"{server}/manifest", body_of(api("GET", f"{server}/manifest"))).json()["changes"] == []
 
 
 def test_a_created_key_calls_tools_and_the_log_pages_through_them(api, site, live):

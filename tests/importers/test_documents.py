@@ -93,10 +93,9 @@ def test_another_encoding_is_refused_at_its_line():
         decode("a: 1\nb: café".encode("cp1252"))
 
 
-def test_values_are_counted_and_what_is_inside_text_is_not(monkeypatch):
-    monkeypatch.setattr("servers.importers.documents.reading.VALUES", 10)
+def test_values_are_counted_and_what_is_inside_text_is_not():
     for write in (json.dumps, to_yaml):
         fits = {"a": ['[{,\\",' * 50] * 3}
-        assert read(write(fits)) == fits
+        assert read(write(fits), most_values=10) == fits
         with pytest.raises(Refused, match="at most 10 values"):
-            read(write({"a": [[]] * 20}))
+            read(write({"a": [[]] * 20}), most_values=10)

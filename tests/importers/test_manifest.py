@@ -1,10 +1,12 @@
 import json
+import tracemalloc
 from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from servers import limits
 from servers.accounts.actors import COMMAND_LINE, Actor
 from servers.accounts.models import Workspace
 from servers.catalog import contents
@@ -13,7 +15,7 @@ from servers.definitions.backends import Request
 from servers.definitions.connections import Auth, ConnectionDefinition
 from servers.definitions.items import KINDS, Argument, Message
 from servers.definitions.server import ServerSettings
-from servers.errors import Conflict, Forbidden, Invalid, NotFound
+from servers.errors import Conflict, Forbidden, Invalid, NotFound, Refused
 from servers.importers.manifest.applying import apply
 from servers.importers.manifest.reading import Machine, read_manifest
 from servers.importers.manifest.writing import export
@@ -53,6 +55,10 @@ def applied(site, body, machine=None, **options):
     return [str(change) for change in apply(site.actor, manifest(site, body, machine), **options).changes]
 
 
+def exported(site):
+    return b"".join(export(site.server))
+
+
 def revision(site):
     site.server.refresh_from_db()
     return site.server.revision
@@ -89,7 +95,7 @@ def test_a_dry_run_lists_the_same_changes_and_saves_none(site):
 
 def test_an_export_has_no_secret_and_keeps_the_stored_one(site):
     applied(site, BODY)
-    text = export(site.server)
+    text = exported(site).decode()
     assert "CANARY" not in text
     assert apply(site.actor, read_manifest(text.encode())).changes == []
     assert site.server.connections.get().secrets == {"auth.token": "CANARY"}
@@ -97,10 +103,25 @@ def test_an_export_has_no_secret_and_keeps_the_stored_one(site):
         apply(site.actor, read_manifest(text.replace("shop.example", "other.example").encode()))
 
 
-def test_an_export_too_large_to_apply_says_so_on_its_first_line(site, monkeypatch):
+def test_an_export_too_large_to_send_can_be_applied_on_the_machine(site, monkeypatch, tmp_path):
     applied(site, BODY)
-    monkeypatch.setattr("servers.importers.manifest.writing.MANIFEST_BYTES", 100)
-    assert export(site.server).startswith("# This export cannot be applied as it is.")
+    for limit in ("manifest.reading.MANIFEST_BYTES", "documents.reading.VALUES"):
+        with monkeypatch.context() as lowered:
+            lowered.setattr(f"servers.importers.{limit}", 10)
+            with pytest.raises(Refused, match="at most"):
+                read_manifest(exported(site))
+            assert apply(site.actor, read_manifest(exported(site), Machine(tmp_path, {}))).changes == []
+
+
+def test_an_export_holds_one_upload_at_a_time(site):
+    for number in range(24):
+        site.resource(f"a://{number}", data=bytes([number]) * limits.MB, mime_type="image/png")
+    tracemalloc.start()
+    try:
+        size = sum(map(len, export(site.server)))
+        assert tracemalloc.get_traced_memory()[1] < size * 0.6
+    finally:
+        tracemalloc.stop()
 
 
 def test_a_new_secret_is_named_but_not_shown(site):
@@ -125,7 +146,7 @@ def test_applying_an_export_changes_nothing(site, text, value, data, mime_type):
     site.tool("t", description=text, meta={text: value}, input_schema=schema, request=request)
     site.resource("docs://typed", text=text, mime_type=mime_type)
     site.resource("docs://uploaded", data=data, mime_type=mime_type)
-    assert apply(site.actor, read_manifest(export(site.server).encode())).changes == []
+    assert apply(site.actor, read_manifest(exported(site))).changes == []
 
 
 def test_unquoted_text_stays_as_typed(site):
@@ -152,7 +173,7 @@ tools:
     }
     assert tool["request"]["fixed"][0]["value"] == "2023.10"
     assert site.server.connections.get().secrets == {"auth.token": "0x1F"}
-    assert 'title: "1.10"' in export(site.server)
+    assert b'title: "1.10"' in exported(site)
 
 
 @pytest.mark.parametrize(

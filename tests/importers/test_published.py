@@ -86,7 +86,7 @@ async def test_calls_through_the_endpoint_fit_the_description(name, site, modern
 def test_an_import_can_be_exported_applied_and_repeated_without_change(site):
     api, _ = published("discord-3.1.json")
     assert len(import_api(site.actor, site.server, api).changes) == 242 + 1
-    assert apply(site.actor, read_manifest(export(site.server).encode())).changes == []
+    assert apply(site.actor, read_manifest(b"".join(export(site.server)))).changes == []
     assert import_api(site.actor, site.server, api).changes == []
 
 

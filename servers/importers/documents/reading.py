@@ -54,26 +54,29 @@ def decode(data: bytes) -> str:
         raise Refused(f"Line {line}: This is not UTF-8 text. Save the file as UTF-8.") from None
 
 
-def read(text: str, *, strict: bool = False) -> Any:
+def read(text: str, *, strict: bool = False, most_values: int = VALUES) -> Any:
     """`strict` refuses `{a: one, two}`, where a comma in text has made a key of its second half."""
     try:
-        value = (_read_json if re.match(r"\s*([{\[]|//|/\*)", text) else _read_yaml)(text, strict)
+        value = (_read_json if re.match(r"\s*([{\[]|//|/\*)", text) else _read_yaml)(
+            text, strict, most_values
+        )
         jsontext.check_depth(value)
     except (jsontext.TooDeep, RecursionError):
         raise Refused(f"The document is {jsontext.TooDeep()}.") from None
     return value
 
 
-def _read_json(text: str, strict: bool) -> Any:
-    if sum(map(text.count, ",[{")) > VALUES and next(islice(_JSON_VALUE.finditer(text), VALUES, None), None):
-        raise Refused(_TOO_MANY.format(VALUES))
+def _read_json(text: str, strict: bool, most_values: int) -> Any:
+    may_have_more = sum(map(text.count, ",[{")) > most_values
+    if may_have_more and next(islice(_JSON_VALUE.finditer(text), most_values, None), None):
+        raise Refused(_TOO_MANY.format(most_values))
     try:
         value = json.loads(text, object_pairs_hook=_object, parse_float=unquoted, parse_constant=str)
         if _SURROGATE_ESCAPE.search(text):
             jsontext.encode(value)
     except json.JSONDecodeError as error:
         try:
-            return _read_yaml(text, strict)
+            return _read_yaml(text, strict, most_values)
         except Refused:
             reason = "JSON has no comments" if text[error.pos :].startswith(("//", "/*")) else error.msg
             raise Refused(
@@ -121,9 +124,9 @@ def _unmasked(events: Iterator[Any], table: dict[int, str]) -> Iterator[Any]:
         yield event
 
 
-def _read_yaml(text: str, strict: bool) -> Any:
+def _read_yaml(text: str, strict: bool, most_values: int) -> Any:
     try:
-        return _Builder(_events(text), strict).document()
+        return _Builder(_events(text), strict, most_values).document()
     except yaml.MarkedYAMLError as error:
         mark = error.problem_mark
         assert mark
@@ -144,9 +147,10 @@ def _refusal(event: Any, message: str) -> Refused:
 
 
 class _Builder:
-    def __init__(self, events: Iterator[Any], strict: bool) -> None:
+    def __init__(self, events: Iterator[Any], strict: bool, most_values: int) -> None:
         self._events = events
         self._strict = strict
+        self._most_values = most_values
         self._anchors: dict[str, tuple[Any, int]] = {}
         self._size = 0
         self._aliased = 0
@@ -163,8 +167,8 @@ class _Builder:
 
     def _value(self, event: Any, depth: int) -> Any:
         self._values += 1
-        if self._values > VALUES:
-            raise Refused(_TOO_MANY.format(VALUES))
+        if self._values > self._most_values:
+            raise Refused(_TOO_MANY.format(self._most_values))
         kind = type(event)
         if kind is AliasEvent:
             return self._alias(event)

@@ -1,8 +1,10 @@
 """Writes YAML that means the same under the rules of 1.1 and 1.2."""
 
+import io
 import re
 from collections.abc import Iterator
-from typing import Any
+from itertools import chain
+from typing import IO, Any
 
 import yaml
 
@@ -14,14 +16,19 @@ _NEEDS_ESCAPES = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\ufeff\ufff
 
 
 def to_yaml(value: Any) -> str:
-    events = [
-        yaml.StreamStartEvent(),
-        yaml.DocumentStartEvent(explicit=False),
-        *_events(value),
-        yaml.DocumentEndEvent(explicit=False),
-        yaml.StreamEndEvent(),
-    ]
-    return str(yaml.emit(events, Dumper=yaml.CSafeDumper, allow_unicode=True, width=2**30))
+    file = io.BytesIO()
+    write_yaml(value, file)
+    return file.getvalue().decode()
+
+
+def write_yaml(value: Any, file: IO[bytes]) -> None:
+    """An iterator is written as a list, with one member in memory at a time."""
+    events = chain(
+        [yaml.StreamStartEvent(encoding="utf-8"), yaml.DocumentStartEvent(explicit=False)],
+        _events(value),
+        [yaml.DocumentEndEvent(explicit=False), yaml.StreamEndEvent()],
+    )
+    yaml.emit(events, file, yaml.CSafeDumper, allow_unicode=True, width=2**30)
 
 
 def _events(value: Any) -> Iterator[yaml.Event]:
@@ -31,20 +38,24 @@ def _events(value: Any) -> Iterator[yaml.Event]:
             yield _text(key)
             yield from _events(member)
         yield yaml.MappingEndEvent()
-    elif isinstance(value, list):
-        short = len(value) < 8 and all(isinstance(member, str) and member.isidentifier() for member in value)
-        yield yaml.SequenceStartEvent(None, None, True, flow_style=short)
+    elif isinstance(value, str):
+        yield _text(value)
+    elif isinstance(value, list | Iterator):
+        yield yaml.SequenceStartEvent(None, None, True, flow_style=_is_few_words(value))
         for member in value:
             yield from _events(member)
         yield yaml.SequenceEndEvent()
-    elif isinstance(value, str):
-        yield _text(value)
     else:
         # YAML 1.1 takes 1e+16 for text.
         text = (
             re.sub(r"^(-?\d)e", r"\1.0e", repr(value)) if isinstance(value, float) else jsontext.spell(value)
         )
         yield yaml.ScalarEvent(None, None, (True, False), text)
+
+
+def _is_few_words(value: Any) -> bool:
+    few = isinstance(value, list) and len(value) < 8
+    return few and all(isinstance(member, str) and member.isidentifier() for member in value)
 
 
 def _text(text: str) -> yaml.ScalarEvent:

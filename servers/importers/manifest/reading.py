@@ -1,5 +1,6 @@
 """From a manifest's bytes to definitions. Nothing here touches the database."""
 
+import sys
 from collections.abc import Iterable, Iterator, Mapping, Sized
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -24,8 +25,8 @@ from servers.jsontext import JSON
 
 MANIFEST_BYTES = 200 * limits.MB
 TOO_LARGE = (
-    f"A manifest can have at most {limits.megabytes(MANIFEST_BYTES)}. To apply a larger one, keep its "
-    "uploads in files, name them with `file`, and run `pegboard apply` on the instance's own machine."
+    f"A manifest that is sent to an instance can have at most {limits.megabytes(MANIFEST_BYTES)}. "
+    "To apply a larger one, run `pegboard apply` on the instance's own machine."
 )
 _ENOUGH_PROBLEMS = 200
 SECTIONS = {kind: f"{kind}s" for kind in KINDS}
@@ -79,10 +80,13 @@ class Problems:
 
 
 def read_manifest(data: bytes, machine: Machine | None = None) -> Manifest:
-    if len(data) > MANIFEST_BYTES:
+    """On the user's own machine it can have any size, as an export can."""
+    if not machine and len(data) > MANIFEST_BYTES:
         raise Refused(TOO_LARGE)
     source = reading.decode(data)
-    document = reading.read(source, strict=True)
+    # Frees a copy of every upload.
+    del data
+    document = reading.read(source, strict=True, most_values=sys.maxsize if machine else reading.VALUES)
     if not isinstance(document, dict):
         raise Refused("A manifest is a mapping that starts with `version: 1`, `workspace:` and `server:`.")
     if "openapi" in document or "swagger" in document:
@@ -155,6 +159,8 @@ def _read_items(
                 raise Invalid.at(definition.key_field, message=f"“{definition.key}” appears twice.")
             if isinstance(definition, Resource) and definition.content and data is not None:
                 manifest.contents[definition.content.sha256] = data
+                # Frees the same bytes as text.
+                entries[index] = None
     manifest.items[kind] = list(found.values())
 
 

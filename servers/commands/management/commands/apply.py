@@ -19,13 +19,13 @@ class Command(PegboardCommand):
         from servers.accounts.actors import COMMAND_LINE
         from servers.importers.changes import summary
         from servers.importers.manifest.applying import apply
-        from servers.importers.manifest.reading import MANIFEST_BYTES, Machine, read_manifest
+        from servers.importers.manifest.reading import Machine, read_manifest
 
         path = Path(options["file"])
         # A manifest from a pipe has no folder of its own.
         in_folder = path.is_file() and not path.is_relative_to("/dev")
         machine = Machine(path.parent if in_folder else Path(), os.environ)
-        manifest = read_manifest(read_input(options["file"], MANIFEST_BYTES), machine)
+        manifest = read_manifest(read_input(options["file"]), machine)
         address = f"{manifest.workspace}/{manifest.server}"
         if options["url"]:
             from servers.commands.remote import Remote

@@ -14,14 +14,11 @@ class Command(PegboardCommand):
         add_url(parser)
 
     def handle(self, *args: Any, **options: Any) -> None:
-        from servers.importers.manifest.writing import WARNING, export
-
         if options["url"]:
             from servers.commands.remote import Remote
 
-            text = Remote(options["url"], options["address"]).export()
+            sys.stdout.buffer.write(Remote(options["url"], options["address"]).export())
         else:
-            text = export(server_at(options))
-        self.write_exactly(text)
-        if text.startswith(WARNING):
-            sys.stderr.write(WARNING.removeprefix("# "))
+            from servers.importers.manifest.writing import export
+
+            sys.stdout.buffer.writelines(export(server_at(options)))
