@@ -128,7 +128,7 @@ def test_the_tail_moves_until_its_reader_loses_the_role(site, page, shop, call):
     [slow] = write(row(site, outcome="running", duration_ms=1e7))
     expect(page.locator(".call-outcome")).to_have_text(["Running", "OK"])
     end(slow, outcome="failed")
-    expect(page.locator(".call-outcome")).to_have_text(["Failed", "OK"])
+    expect(page.locator(".call-outcome")).to_have_text(["No usable answer", "OK"])
 
     page.get_by_label("Outcome").select_option("errors")
     page.wait_for_url("**/log/?outcome=errors")
@@ -136,7 +136,7 @@ def test_the_tail_moves_until_its_reader_loses_the_role(site, page, shop, call):
     write(row(site), *(row(site, outcome="denied") for _ in range(60)))
     expect(page.locator(".call-outcome")).to_have_text(["Denied"] * 50)
     page.get_by_role("link", name="Older calls").click()
-    expect(page.locator(".call-outcome")).to_have_text(["Denied"] * 10 + ["Failed"])
+    expect(page.locator(".call-outcome")).to_have_text(["Denied"] * 10 + ["No usable answer"])
 
     page.goto(url_for("log", site.server))
     expect(page.locator("#live")).to_have_text("Live")

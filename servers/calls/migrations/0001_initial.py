@@ -42,8 +42,8 @@ class Migration(migrations.Migration):
                     models.TextField(
                         choices=[
                             ("ok", "OK"),
-                            ("error", "Error"),
-                            ("failed", "Failed"),
+                            ("error", "Backend error"),
+                            ("failed", "No usable answer"),
                             ("invalid", "Invalid arguments"),
                             ("not_found", "Not found"),
                             ("denied", "Denied"),
