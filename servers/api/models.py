@@ -1,13 +1,15 @@
 from django.db import models
 from django.utils import timezone
 
-from servers.accounts.models import Role, Workspace
+from servers.accounts.models import Membership, Role, Workspace
 
 
 class Token(models.Model):
-    """Acts in one workspace with one role. It outlives the membership of whoever made it."""
+    """Acts in one workspace with one role. One that a person made can do no more than they can now."""
 
     workspace = models.ForeignKey(Workspace, models.CASCADE, related_name="api_tokens", db_index=False)
+    # Its maker's. One made by command has none.
+    membership = models.ForeignKey(Membership, models.CASCADE, null=True, related_name="api_tokens")
     name = models.CharField(max_length=100)
     role = models.CharField(max_length=10, choices=Role)
     token_hash = models.CharField(max_length=64, unique=True)
@@ -20,3 +22,12 @@ class Token(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["workspace", "name"], name="one_token_per_name")]
+
+    @property
+    def effective_role(self) -> Role:
+        """`MEMBER`, which the API does not let in, while its maker is suspended."""
+        own = Role(self.role)
+        if not self.membership:
+            return own
+        makers = Role(self.membership.role) if self.membership.user.is_active else Role.MEMBER
+        return own if makers.covers(own) else makers

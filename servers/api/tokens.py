@@ -32,6 +32,7 @@ def create_token(
     token = Token(
         workspace=workspace, name=name.strip(), role=role, created_by=actor.label, expires_at=expires_at
     )
+    token.membership = workspace.memberships.filter(user=actor.user).first() if actor.user else None
     token.token_hash, token.ending = crypto.token_hash(text), text[-4:]
     check_fields(token, "name")
     try:
@@ -51,9 +52,10 @@ def revoke_token(actor: Actor, workspace: Workspace, name: str) -> None:
 
 def actor_for(text: str) -> Actor | None:
     now = timezone.now()
-    token = Token.objects.filter(token_hash=crypto.token_hash(text)).exclude(expires_at__lte=now).first()
-    if token is None:
+    unexpired = Token.objects.exclude(expires_at__lte=now).select_related("membership__user")
+    token = unexpired.filter(token_hash=crypto.token_hash(text)).first()
+    if token is None or token.effective_role not in ROLES:
         return None
     if not token.last_used_at or token.last_used_at < now - _USE_NOTED_EVERY:
         Token.objects.filter(pk=token.pk).update(last_used_at=now)
-    return Actor.for_token(token.name, token.workspace_id, Role(token.role))
+    return Actor.for_token(token.name, token.workspace_id, token.effective_role)

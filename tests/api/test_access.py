@@ -7,7 +7,9 @@ import pytest
 from django.db import transaction
 from django.utils import timezone
 
+from servers.accounts.actors import COMMAND_LINE, Actor
 from servers.accounts.models import Role
+from servers.accounts.workspaces import set_role
 from servers.api.tokens import ROLES, create_token, revoke_token
 from servers.api.urls import api
 from servers.calls.records import calls_of
@@ -135,3 +137,17 @@ def test_an_expired_or_revoked_token_stops_at_once(site):
     Caller(site, token)("GET", status=200)
     revoke_token(site.actor, site.workspace, "ci")
     Caller(site, token)("GET", status=401)
+
+
+def test_a_persons_token_can_do_no_more_than_they_can_now(site):
+    maker = site.member("owner")
+    caller = Caller(site, create_token(Actor.for_user(maker), site.workspace, "mine", Role.EDITOR)[1])
+    for role, acts_as in [(Role.OWNER, "editor"), (Role.MEMBER, None), (Role.VIEWER, "viewer")]:
+        set_role(COMMAND_LINE, site.workspace, maker, role)
+        assert caller("GET", "/workspace", status=200 if acts_as else 401).json().get("role") == acts_as
+    for active, status in [(False, 401), (True, 200)]:
+        maker.is_active = active
+        maker.save()
+        caller("GET", status=status)
+    maker.memberships.all().delete()
+    caller("GET", status=401)

@@ -10,7 +10,7 @@ from servers import limits
 from servers.accounts.actors import COMMAND_LINE, Actor
 from servers.accounts.models import Workspace
 from servers.catalog import contents
-from servers.catalog.lookups import get_item_by_key, items_of
+from servers.catalog.lookups import items_of
 from servers.definitions.backends import Request
 from servers.definitions.connections import Auth, ConnectionDefinition
 from servers.definitions.items import KINDS, Argument, Message
@@ -165,7 +165,7 @@ tools:
     request: {method: GET, url: "https://a.example", fixed: [{in: header, name: Version, value: 2023.10}]}
 """,
     )
-    tool = get_item_by_key(site.server, "tool", "007").stored
+    tool = site.item("tool", "007").stored
     assert (tool["title"], tool["description"]) == ("True", "2020-01-02")
     assert tool["input_schema"]["properties"] == {
         "v": {"type": "string", "description": "1.50", "enum": ["1.10", "no"]},
@@ -215,7 +215,7 @@ def test_files_and_variables_come_from_the_given_machine(site, tmp_path):
     with pytest.raises(Invalid, match="TOKEN is not set"):
         applied(site, body, Machine(tmp_path, {}))
     applied(site, body, Machine(tmp_path, {"TOKEN": "t"}))
-    resource = get_item_by_key(site.server, "resource", "docs://policy").definition
+    resource = site.item("resource", "docs://policy").definition
     assert (resource.mime_type, contents.fetch(site.server, resource.content)) == (
         "text/markdown",
         b"# Rules\r\n",
@@ -226,7 +226,7 @@ def test_files_and_variables_come_from_the_given_machine(site, tmp_path):
 def test_a_tool_with_a_former_name_is_the_same_item(site):
     item = site.tool("old")
     applied(site, f"tools: [{{name: new, former_names: [old], {HOOK}}}]")
-    assert get_item_by_key(site.server, "tool", "new").pk == item.pk
+    assert site.item("tool", "new").pk == item.pk
 
 
 def test_only_the_command_line_creates_workspaces_and_a_refusal_leaves_none(site):
