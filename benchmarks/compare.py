@@ -1,6 +1,6 @@
 """Pegboard beside MCP Toolbox, the official Python SDK and FastMCP, interleaved. Needs Linux, nginx and wrk.
 
-Run from the checkout: python -m benchmarks.compare [--seconds 5] [--rounds 3] [--only TEXT] [--chart FILE]
+Run from the checkout: python -m benchmarks.compare [--help]
 """
 
 import argparse
@@ -38,9 +38,9 @@ class Contender:
     methods: list[str] = field(default_factory=lambda: list(workload.REQUESTS))
 
 
-def start_all(stack: ExitStack, peers: list[str]) -> list[Contender]:
+def start_all(stack: ExitStack, peers: list[str], reply_kb: int | None) -> list[Contender]:
     folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-    upstream = stack.enter_context(machine.upstream(folder))
+    upstream = stack.enter_context(machine.upstream(folder, reply_kb))
     instance = stack.enter_context(pegboard.serving())
     [web] = instance.children("web")
     machine.pin(web.pid, machine.SERVER_CORE)
@@ -93,13 +93,14 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--only", nargs="*", help="the measures to take, by title")
     parser.add_argument("--peers", nargs="*", choices=launch.PEERS, default=launch.PEERS)
+    parser.add_argument("--reply-kb", type=int, choices=machine.REPLY_KB, help="a longer reply from nginx")
     parser.add_argument("--chart", type=Path, help="where to write an SVG of the throughputs")
     options = parser.parse_args()
     launch.install()
     os.sched_setaffinity(0, {machine.OTHER_CORE})
     throughputs = {}
     with ExitStack() as stack:
-        contenders = start_all(stack, options.peers)
+        contenders = start_all(stack, options.peers, options.reply_kb)
         for title, method, revision, connections in MEASURES:
             if not options.only or title in options.only:
                 print(f"\n{title}\n")

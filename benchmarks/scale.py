@@ -102,7 +102,7 @@ def slow_calls(bench: Bench) -> None:
 
 
 def large_replies(bench: Bench) -> None:
-    server = pegboard.add_server("large", {"request": {"method": "GET", "url": bench.upstream + "large"}})
+    server = pegboard.add_server("large", {"request": {"method": "GET", "url": bench.upstream + "kb/1000/"}})
     run = bench.calls([server], 4, 4)
     print(f"A 1 MB JSON reply: {run.per_second:.0f} calls/s, {run.cpu_us[0] / 1000:.1f} ms of CPU each")
 

@@ -1,5 +1,6 @@
 """JSON to and from bytes, keeping key order and every digit of an integer."""
 
+import contextlib
 import re
 from typing import Any
 
@@ -17,10 +18,12 @@ SAFE_INTEGER = 2**53 - 1
 
 _ESCAPES = re.compile(rb"\\(?:u[dD][89abAB]\w\w\\u[dD][c-fC-F]\w\w|(u[dD][89a-fA-F]\w\w)|\\)")
 _AS_SQUARE = bytes.maketrans(b"{}", b"[]")
-_NOT_BRACKETS = bytes(set(range(256)).difference(b"[]{}"))
-_NOT_MARKS = _NOT_BRACKETS.replace(b'"', b"")
+_NOT_MARKS = bytes(set(range(256)).difference(b'[]{}"'))
 _STRINGS = re.compile(rb'"[^"]*"')
-_AS_ZEROS = bytes.maketrans(b"123456789", b"000000000")
+# Leaves the shapes of numbers: every digit a zero, and a comma on each side.
+_AS_SHAPES = bytes.maketrans(b"123456789E:[]}-", b"000000000e,,,,,")
+_LONG_INTEGER = b"," + b"0" * 16
+_LONG_EXPONENT = re.compile(rb"e0000*,")
 
 
 class TooDeep(ValueError):
@@ -46,14 +49,37 @@ def parse(data: bytes) -> Any:
             value = decode(_ESCAPES.sub(lambda escape: rb"\ufffd" if escape[1] else escape[0], data))
     except RecursionError:
         raise TooDeep from None
-    if len(data.translate(None, _NOT_BRACKETS)) > 2 * limits.NESTING:
-        _check_brackets(data)
+    _check_brackets(data)
     return value
+
+
+def relay(data: bytes) -> Any:
+    """As `parse`, for JSON that is only passed on to a client. Most comes back as Raw, at half the cost.
+
+    Also raises ValueError for an integer that JavaScript would round.
+    """
+    with contextlib.suppress(msgspec.DecodeError, RecursionError):
+        compact = msgspec.json.format(data, indent=-1)
+        shapes = compact.translate(_AS_SHAPES, b"+")
+        if compact[0] in b"[{" and _LONG_INTEGER not in shapes and not _LONG_EXPONENT.search(shapes):
+            _check_brackets(compact)
+            return Raw(compact)
+    if _has_unsafe_integer(value := parse(data)):
+        raise ValueError("JavaScript would round an integer")
+    return value
+
+
+def is_object(value: Any) -> bool:
+    return memoryview(value)[:1] == b"{" if isinstance(value, Raw) else isinstance(value, dict)
 
 
 def _check_brackets(data: bytes) -> None:
     """As `check_depth`, for valid JSON, at a tenth of the cost: each pass removes the innermost level."""
-    marks = data.replace(b"\\\\", b"").replace(b'\\"', b"").translate(_AS_SQUARE, _NOT_MARKS)
+    if b"\\" in data:
+        data = data.replace(b"\\\\", b"").replace(b'\\"', b"")
+    marks = data.translate(_AS_SQUARE, _NOT_MARKS)
+    if marks.count(b"[") <= limits.NESTING:
+        return
     brackets = _STRINGS.sub(b"", marks.replace(b'""', b""))
     for _ in range(limits.NESTING):
         if not (brackets := brackets.replace(b"[]", b"")):
@@ -73,11 +99,6 @@ def check_depth(value: Any) -> None:
         if not level:
             return
     raise TooDeep
-
-
-def javascript_would_round(value: Any, text: str) -> bool:
-    """`text` is the value's JSON, which rules most values out without walking them."""
-    return b"0" * 16 in text.encode().translate(_AS_ZEROS) and _has_unsafe_integer(value)
 
 
 def _has_unsafe_integer(value: Any) -> bool:

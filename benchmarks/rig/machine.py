@@ -13,6 +13,7 @@ from benchmarks.rig import workload
 from tests.support.instance import free_port, is_listening, wait_for
 
 SERVER_CORE, OTHER_CORE = sorted(os.sched_getaffinity(0))[:2]
+REPLY_KB = (20, 1000)
 
 
 def pin(pid: int, core: int) -> None:
@@ -43,11 +44,16 @@ def running(command: Sequence[object], port: int, **options: Any) -> Iterator[su
 
 
 @contextmanager
-def upstream(folder: Path) -> Iterator[str]:
-    """nginx, answering a short JSON body, or at /large one of 1 MB."""
+def upstream(folder: Path, reply_kb: int | None = None) -> Iterator[str]:
+    """nginx, answering a short JSON body; at /kb/1000/, or given `reply_kb`, a long one."""
     port = free_port()
     folder.chmod(0o755)
-    (folder / "large").write_text(f"[{','.join([workload.REPLY] * 20_000)}]")
+    for size in REPLY_KB:
+        (folder / "kb" / str(size)).mkdir(parents=True)
+        (folder / "kb" / str(size) / "index.html").write_text(
+            f'{{"orders":[{",".join([workload.REPLY] * 20 * size)}]}}'
+        )
+    answer = f"rewrite ^ /kb/{reply_kb}/" if reply_kb else f"return 200 '{workload.REPLY}'"
     temporary = "".join(
         f"{kind}_temp_path {folder}/{kind};" for kind in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
     )
@@ -55,8 +61,9 @@ def upstream(folder: Path) -> Iterator[str]:
         f"daemon off; pid {folder}/nginx.pid; events {{ worker_connections 4096; }} "
         f"http {{ access_log off; client_max_body_size 0; keepalive_requests 100000000; "
         f"default_type application/json; {temporary} "
-        f"server {{ listen 127.0.0.1:{port}; location / {{ return 200 '{workload.REPLY}'; }} "
-        f"location /large {{ root {folder}; }} }} }}"
+        f"server {{ listen 127.0.0.1:{port}; location / {{ {answer}; }} "
+        # nginx refuses to POST to a file, but for this.
+        f"location /kb {{ root {folder}; types {{ }} error_page 405 =200 $uri; }} }} }}"
     )
     with running(["nginx", "-e", "stderr", "-c", folder / "nginx.conf"], port):
         yield f"http://127.0.0.1:{port}/"

@@ -108,20 +108,20 @@ async def read(call: Invocation, reply: Reply, select: str | None, mime_type: st
     if call.kind == "tool" and (not text or text.isspace()):
         return {"content": [text_block(f"Done (HTTP {reply.status}, no content).")]}
 
-    value = (
-        json_of(text) if select or media_type == "application/json" or media.is_json(media_type) else NOT_JSON
-    )
-    if select and value is not NOT_JSON:
+    json_text = text if media_type == "application/json" or media.is_json(media_type) else None
+    if select and (value := json_of(text)) is not NOT_JSON:
         try:
             value = await _trim(call, select, value, len(text))
         except trimming.CannotTrim as error:
             message = f"The backend succeeded, but its reply could not be trimmed: {error}."
             raise Stopped(Outcome.FAILED, "trimming failed", message) from None
-        text = value if isinstance(value, str) else jsontext.to_text(value)
+        json_text = jsontext.to_text(value)
+        text = value if isinstance(value, str) else json_text
     result = from_text(call, text, mime_type or media_type)
-    structured = call.kind == "tool" and value is not NOT_JSON and value is not None
-    if structured and not jsontext.javascript_would_round(value, text):
-        result["structuredContent"] = value
+    if json_text and call.kind == "tool":
+        with contextlib.suppress(ValueError):
+            if (structured := jsontext.relay(json_text.encode())) is not None:
+                result["structuredContent"] = structured
     return result
 
 
@@ -130,6 +130,7 @@ def fit_output_schema(call: Invocation, result: JSON, schema: SchemaCheck) -> JS
     texts = [block["text"] for block in result["content"] if block["type"] == "text"]
     if "structuredContent" in result:
         value = result["structuredContent"]
+        value = jsontext.decode(value) if isinstance(value, jsontext.Raw) else value
     elif call.exchanges and call.exchanges[-1].get("response_body") == b"":
         value = {}
     elif (value := json_of(texts[0]) if texts else NOT_JSON) is NOT_JSON and texts and schema.fits(texts[0]):

@@ -3,7 +3,7 @@
 import secrets
 from typing import Any
 
-from servers.jsontext import JSON
+from servers.jsontext import JSON, is_object
 from servers.protocol.messages import text_block
 from servers.protocol.revisions import JUNE_2025, MARCH_2025, MODERN, NOVEMBER_2025
 
@@ -83,7 +83,7 @@ def _older_result(value: JSON, revision: str) -> JSON:
     adapted = fields(value, revision)
     if "_meta" in value:
         adapted["_meta"] = value["_meta"]
-    if "structuredContent" in adapted and not isinstance(adapted["structuredContent"], dict):
+    if "structuredContent" in adapted and not is_object(adapted["structuredContent"]):
         del adapted["structuredContent"]
     if "content" in value:
         adapted["content"] = [_block(block, revision) for block in value["content"]]

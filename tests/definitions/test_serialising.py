@@ -7,7 +7,7 @@ from functools import reduce
 from urllib.parse import parse_qsl, quote, quote_plus, unquote, urlsplit
 
 import pytest
-from hypothesis import assume, given
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from servers import jsontext
@@ -123,3 +123,47 @@ def test_a_secret_is_scrubbed_however_it_is_spelled(middle):
         json.dumps(secret)[1:-1],
     ):
         assert Scrubber([secret]).text(f"<{spelled}>") == "<[hidden]>"
+
+
+SCRAPS = [
+    *'[]{},:"\\ \n-+.eE09',
+    "999",
+    "9" * 16,
+    '"a"',
+    '"]"',
+    r"\ud83d",
+    r"\ude00",
+    "null",
+    "[" * 99,
+    "]" * 99,
+]
+NUMBERS = ["1e999", "-1E+0309", "1e-999", "1.5e308", str(2**53), str(1 - 2**53), "0." + "3" * 17, "9" * 400]
+
+
+def exactly(data):
+    """What a client should get of it, or None."""
+    try:
+        value = jsontext.parse(data)
+    except ValueError:
+        return None
+    integers = []
+    json.loads(jsontext.encode(value), parse_int=lambda digits: integers.append(abs(int(digits))))
+    return value if max(integers, default=0) < 2**53 else None
+
+
+@given(
+    st.builds(json.dumps, VALUES, indent=st.sampled_from([None, 1]), ensure_ascii=st.booleans())
+    | st.lists(st.sampled_from(SCRAPS), max_size=8).map("".join)
+    | st.sampled_from(NUMBERS),
+    st.sampled_from(["%s", "[%s]", '{"a": %s}', '[["%s"]]', "[1,\n%s\n,2]", "[" * 100 + "%s" + "]" * 100]),
+)
+@settings(max_examples=1000)
+def test_relayed_json_is_what_parsing_gives_on_one_line(inner, around):
+    data = (around % inner).encode()
+    try:
+        relayed = jsontext.relay(data)
+    except ValueError:
+        relayed = None
+    assert b"\n" not in jsontext.encode(relayed)
+    assert jsontext.decode(jsontext.encode(relayed)) == exactly(data)
+    assert jsontext.is_object(relayed) == isinstance(exactly(data), dict)
