@@ -6,7 +6,7 @@ For the two that run all the time: a pooled cursor takes several times the CPU.
 import asyncio
 import contextlib
 import struct
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import psycopg
 from psycopg.pq.abc import PGresult
@@ -15,6 +15,7 @@ from servers.database import Connection, Unavailable, connect, deadline
 
 SECONDS = 8
 _FAILED = psycopg.pq.ExecStatus.FATAL_ERROR
+_BINARY = psycopg.pq.Format.BINARY
 _TEXT = psycopg.postgres.types["text"].oid
 _length = struct.Struct("!i").pack
 
@@ -39,6 +40,9 @@ class Statement:
         # Left to itself, Postgres would plan it again for each length of array.
         self._sql = f"{set_up}; SET plan_cache_mode = force_generic_plan; PREPARE it AS {sql}".encode()
         self._connection: Connection | None = None
+        # The socket stays watched between runs, which saves two system calls for each.
+        self._watched: int | None = None
+        self._readable: asyncio.Future[None] | None = None
 
     async def run(self, *parameters: bytes) -> PGresult:
         """Binary in and text out. It may run twice. Raises Unavailable, or psycopg's errors."""
@@ -66,33 +70,55 @@ class Statement:
 
     async def _execute(self, connection: Connection, parameters: Sequence[bytes]) -> PGresult:
         wire, loop = connection.pgconn, asyncio.get_running_loop()
-        with deadline(connection, SECONDS):
-            wire.send_query_prepared(b"it", parameters, [psycopg.pq.Format.BINARY] * len(parameters))
-            while wire.flush():
-                await _ready(loop.add_writer, loop.remove_writer, wire.socket)
-            results = []
-            while True:
-                while wire.is_busy():
-                    await _ready(loop.add_reader, loop.remove_reader, wire.socket)
-                    wire.consume_input()
-                if (result := wire.get_result()) is None:
-                    break
-                results.append(result)
+        results = []
+        try:
+            with deadline(connection, SECONDS):
+                wire.send_query_prepared(b"it", parameters, [_BINARY] * len(parameters))
+                while wire.flush():
+                    await _writable(wire.socket)
+                if self._watched is None:
+                    self._watched = wire.socket
+                    loop.add_reader(self._watched, self._on_readable)
+                while True:
+                    while wire.is_busy():
+                        self._readable = loop.create_future()
+                        await self._readable
+                        wire.consume_input()
+                    if (result := wire.get_result()) is None:
+                        break
+                    results.append(result)
+        except BaseException:
+            self._stop_watching()
+            raise
+        finally:
+            self._readable = None
         if results[-1].status == _FAILED:
             error = psycopg.errors.error_from_result(results[-1])
             raise error if error.sqlstate else psycopg.OperationalError(str(error))
         return results[-1]
 
+    def _on_readable(self) -> None:
+        if self._readable is None:
+            self._stop_watching()
+        elif not self._readable.done():
+            self._readable.set_result(None)
+
+    def _stop_watching(self) -> None:
+        if self._watched is not None:
+            asyncio.get_running_loop().remove_reader(self._watched)
+            self._watched = None
+
     async def close(self) -> None:
+        self._stop_watching()
         connection, self._connection = self._connection, None
         if connection:
             await connection.close()
 
 
-async def _ready(watch: Callable[..., object], unwatch: Callable[[int], object], descriptor: int) -> None:
-    ready: asyncio.Future[None] = asyncio.get_running_loop().create_future()
-    watch(descriptor, lambda: None if ready.done() else ready.set_result(None))
+async def _writable(descriptor: int) -> None:
+    loop, writable = asyncio.get_running_loop(), asyncio.Event()
+    loop.add_writer(descriptor, writable.set)
     try:
-        await ready
+        await writable.wait()
     finally:
-        unwatch(descriptor)
+        loop.remove_writer(descriptor)

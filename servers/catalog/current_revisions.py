@@ -1,9 +1,14 @@
 """Asks Postgres which revision servers are at. All that wait together share one query."""
 
+from collections.abc import Awaitable
+
 from servers import jsontext
 from servers.catalog.snapshot import Address
 from servers.loop import Shared
 from servers.statement import Statement, first_column, text_array
+
+# Each server's id and revision.
+Revisions = dict[Address, tuple[int, int]]
 
 _REVISIONS = """
 SELECT (
@@ -21,12 +26,12 @@ class CurrentRevisions:
         self._wanted: set[Address] = set()
         self._next_query = Shared(self._query, fresh=True)
 
-    async def of(self, address: Address) -> tuple[int, int] | None:
-        """The server's id and revision at some moment after this was called, if there is such a server."""
+    def including(self, address: Address) -> Awaitable[Revisions]:
+        """As of some moment after this was called. A server that does not exist is left out."""
         self._wanted.add(address)
-        return (await self._next_query(None)).get(address)
+        return self._next_query(None)
 
-    async def _query(self, _: None) -> dict[Address, tuple[int, int]]:
+    async def _query(self, _: None) -> Revisions:
         wanted, self._wanted = self._wanted, set()
         result = await self._statement.run(text_array(["/".join(address).encode() for address in wanted]))
         found = map(jsontext.decode, filter(None, first_column(result)))

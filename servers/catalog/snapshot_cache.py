@@ -46,8 +46,7 @@ class SnapshotCache:
         self.revisions = CurrentRevisions()
         # For each load under way, the events that arrived during it.
         self._overtaking: dict[Address, list[tuple[int | None, int | None]]] = {}
-        # The server as it is at some moment after this was called, or None if there is none.
-        self.confirmed = Shared(self._confirm, fresh=True)
+        self._brought_up_to_date = Shared(self._bring_up_to_date, fresh=True)
 
     def cached(self, address: Address) -> Snapshot | None:
         """Current to within a notification's travel time. On None, ask `confirmed`."""
@@ -57,12 +56,19 @@ class SnapshotCache:
         self._snapshots.move_to_end(address)
         return snapshot
 
-    async def _confirm(self, address: Address) -> Snapshot | None:
+    async def confirmed(self, address: Address) -> Snapshot | None:
+        """The server as it is at some moment after this was called, or None if there is none."""
+        known = self.cached(address)
+        if known and (await self.revisions.including(address)).get(address) == (known.id, known.revision):
+            return known
+        return await self._brought_up_to_date(address)
+
+    async def _bring_up_to_date(self, address: Address) -> Snapshot | None:
         await self._bus.started()
         events = self._overtaking[address] = []
         try:
             known = self._snapshots.get(address)
-            server_id, revision = await self.revisions.of(address) or (0, 0)
+            server_id, revision = (await self.revisions.including(address)).get(address, (0, 0))
             if known and (known.id, known.revision) == (server_id, revision):
                 snapshot: Snapshot | None = known
             elif server_id:

@@ -20,6 +20,7 @@ NAME_SOURCES = {
 TOKEN = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+")
 
 _PLAIN = re.compile(rb"[\t\x20-\x7e]*")
+_AS_IT_IS = re.compile(rb"[\w/:.-]+").fullmatch
 _NUMBER = re.compile(r"-?\d{1,30}(\.\d{1,30})?")
 
 
@@ -45,7 +46,8 @@ def check_plain(name: str, header: bytes | None, value: str) -> None:
 
 def check_mirror(name: str, header: bytes | None, value: Any) -> None:
     """The header must be present exactly when the body has a value, and be equal to it."""
-    if type(value) is str and value.isidentifier() and value.isascii() and header == value.encode():
+    # Most are a name or a URI, sent as it is.
+    if type(value) is str and header == value.encode() and _AS_IT_IS(header):
         return
     if header is None:
         if value is not None:

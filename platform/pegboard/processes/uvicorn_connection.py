@@ -19,6 +19,7 @@ class Connection(HttpToolsProtocol):
     _unsent_before = 0
     _scope_before: object = None
     _strikes = 0
+    _idle_sweeps = 0
 
     def data_received(self, data: bytes) -> None:
         self._head_bytes += len(data)
@@ -37,8 +38,17 @@ class Connection(HttpToolsProtocol):
         self._head_bytes = 0
         HttpToolsProtocol.on_body(self, body)
 
-    def drop_if_stalled(self) -> None:
+    def on_response_complete(self) -> None:
+        # The sweep stands in for the timer that uvicorn would set after each reply.
+        if self.pipeline or self.flow.read_paused:
+            HttpToolsProtocol.on_response_complete(self)
+
+    def sweep(self) -> None:
         cycle, unsent = self.cycle, self.transport.get_write_buffer_size()
+        idle = cycle and cycle.response_complete and not self._new_bytes and self.scope is self._scope_before
+        self._idle_sweeps = self._idle_sweeps + 1 if idle else 0
+        if self._idle_sweeps * SWEEP_SECONDS > self.timeout_keep_alive:
+            self.transport.close()
         sending = cycle is None or cycle.scope is not self.scope or cycle.more_body
         dawdling = self.scope is self._scope_before and self._new_bytes < PROGRESS_BYTES
         not_reading = 0 < self._unsent_before <= unsent

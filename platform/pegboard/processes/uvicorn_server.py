@@ -33,7 +33,7 @@ class Server(uvicorn.Server):
         if counter % (SWEEP_SECONDS * TICKS_A_SECOND) == 0:
             for connection in list(self.server_state.connections):
                 if isinstance(connection, Connection):
-                    connection.drop_if_stalled()
+                    connection.sweep()
         return await super().on_tick(counter)
 
     def handle_exit(self, sig: int, frame: FrameType | None) -> None:
