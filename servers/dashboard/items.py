@@ -17,6 +17,7 @@ from servers.catalog.models import Item, Server
 from servers.dashboard.guards import server_view
 from servers.dashboard.links import ITEM_LISTS, redirect_back, redirect_to, url_for
 from servers.dashboard.paging import paged
+from servers.dashboard.templatetags.ui import decoded
 from servers.dashboard.toasts import Action, refusals_as_toasts, toast
 
 _SEARCHED_WORDS = 8
@@ -27,7 +28,7 @@ saved = Signal()
 
 def after_save(request: HttpRequest, server: Server, item: Item) -> None:
     sentences = [sentence for _, sentence in saved.send(Item, server=server, item=item) if sentence]
-    toast(request, " ".join([f"Saved “{item.key}”.", *sentences]))
+    toast(request, " ".join([f"Saved “{decoded(item.key)}”.", *sentences]))
 
 
 def item_list(request: HttpRequest, server: Server, *kinds: str) -> dict[str, Any]:
@@ -52,7 +53,9 @@ def switch(request: HttpRequest, actor: Actor, server: Server, item_id: int, ena
         set_enabled(actor, server, item, enabled)
         toast(
             request,
-            f"Enabled “{item.key}”." if enabled else f"Disabled “{item.key}”. Clients no longer see it.",
+            f"Enabled “{decoded(item.key)}”."
+            if enabled
+            else f"Disabled “{decoded(item.key)}”. Clients no longer see it.",
         )
     return redirect_back(request, url_for(ITEM_LISTS[item.kind], server))
 
@@ -66,7 +69,7 @@ def delete(request: HttpRequest, actor: Actor, server: Server, item_id: int) -> 
         delete_items(actor, server, [item])
         toast(
             request,
-            f"Deleted “{item.key}”.",
+            f"Deleted “{decoded(item.key)}”.",
             Action("Undo", url_for("item_restore", server, item_id=item.pk)),
         )
         if request.POST.get("next", "").partition("?")[0] != listing:
@@ -80,5 +83,5 @@ def restore(request: HttpRequest, actor: Actor, server: Server, item_id: int) ->
     item = get_item(server, item_id, deleted_too=True)
     with refusals_as_toasts(request):
         restore_item(actor, server, item)
-        toast(request, f"Restored “{item.key}”.")
+        toast(request, f"Restored “{decoded(item.key)}”.")
     return redirect_back(request, url_for(ITEM_LISTS[item.kind], server))

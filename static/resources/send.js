@@ -13,7 +13,9 @@ export function send(url, body, onProgress) {
   });
 }
 
-export function whyItFailed({ status }) {
+export function whyItFailed(reply) {
+  const { status } = reply;
+  if (reply.getResponseHeader("Content-Type")?.startsWith("text/plain")) return reply.responseText.slice(0, 300);
   if (status === 0) return "Pegboard did not answer, or the file could not be read.";
   if (status === 413) return "The server, or a proxy before it, refused the size.";
   return status === 200 ? "You were signed out. Sign in in another tab, and try again." : `That did not work (HTTP ${status}).`;

@@ -2,10 +2,10 @@
 import { on } from "../dashboard/dom.js";
 import { follow, propertiesOf } from "../authoring/arguments.js";
 import { complain, element } from "../authoring/controls.js";
-import { asMap, renameKey, stringify, tryParse } from "../authoring/json.js";
+import { asList, asMap, put, renameKey, stringify, tryParse } from "../authoring/json.js";
 import { responses } from "./running.js";
 import { settle } from "./ticking.js";
-import { valueFields } from "./value_fields.js";
+import { exampleOf, valueFields } from "./value_fields.js";
 
 const CARRIED = "test arguments";
 const MANY_FIELDS = 30;
@@ -24,7 +24,16 @@ function followArguments() {
   let redraw;
   const save = () => (complain(source, ""), (source.value = stringify(values)));
   const forget = (name) => values.delete(name) && save();
+  // Only where a stray click can do no harm.
+  let wantsExamples = !values.size && !trial.elements["trial-replay"].value && editor.elements.annotations_readOnlyHint?.value === "yes";
+  function fillInExamples() {
+    for (const name of asList(schema.get("required"))) put(values, name, exampleOf(propertiesOf(schema).get(name)));
+    wantsExamples = false;
+    save();
+  }
+
   function draw() {
+    if (wantsExamples && schema.size) fillInExamples();
     const fields = valueFields(schema, values, save);
     document.getElementById("trial-fields").replaceChildren(...(fields.length ? fields : [element("p", { className: "help" }, "It takes no arguments.")]));
   }

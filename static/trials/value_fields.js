@@ -6,6 +6,8 @@ import { asList, asMap, put, stringify } from "../authoring/json.js";
 const SCALARS = ["string", "integer", "number"];
 const DEEPEST = 3;
 
+export const exampleOf = (schema) => asList(asMap(schema).get("examples"))[0];
+
 function optionsOf(schema) {
   if (typeOf(schema) === "boolean") return [[true, "Yes"], [false, "No"]];
   if (schema.has("enum")) return asList(schema.get("enum")).map((value) => [value, TEXT.show(value)]);
@@ -25,11 +27,11 @@ function control(schema, value, set) {
   let spelling = isLines ? linesOf(spellingOf(itemType)) : spellingOf(type);
   // A logged call may hold what the schema refuses, which is often why it is being replayed.
   if (value !== undefined && ((isLines && !Array.isArray(value)) || !canSpell(spelling, value))) spelling = JSON_VALUE;
-  const example = schema.get("default") ?? asList(schema.get("examples"))[0];
+  const example = schema.get("default") ?? exampleOf(schema);
   const format = spelling === JSON_VALUE ? "JSON" : isLines ? "One a line" : "";
   const field = textBox(value, set, {
     spelling,
-    placeholder: example === undefined || isLines ? format : TEXT.show(example),
+    placeholder: example === undefined || isLines ? format : `${schema.has("default") ? "Default:" : "Such as"} ${TEXT.show(example)}`,
     className: spelling === JSON_VALUE ? "mono" : "",
     ...(["integer", "number"].includes(type) ? {} : { tag: "textarea", rows: 1 }),
   });

@@ -181,3 +181,12 @@ def test_an_upload_is_listed_as_its_file_was_named(site, owner):
     site.resource("file:///a%E2%80%AEb", "Text")
     page = owner.get(url_for("resources", site.server)).text
     assert ">file:///Rückgabe policy.md</a>" in page and ">file:///a%E2%80%AEb</a>" in page
+
+
+def test_the_list_turns_on_the_resource_tools_in_one_click(site, owner):
+    site.configure(title="Kept")
+    site.resource("a://policy", "Rules")
+    assert "Let models search" in owner.get(url_for("resources", site.server)).text
+    assert "Let models search" not in owner.post(url_for("resource_tools_on", site.server), follow=True).text
+    site.server.refresh_from_db()
+    assert site.server.stored == {"title": "Kept", "resource_tools": True}

@@ -27,6 +27,12 @@ def _show(page, scheme, size):
     page.evaluate("new Promise((drawn) => requestAnimationFrame(() => requestAnimationFrame(drawn)))")
 
 
+def _keyboard_faults(page):
+    for _ in range(page.evaluate((TESTS / "dashboard/keyboard.js").read_text())):
+        page.keyboard.press("Tab")
+    return page.evaluate("keyboardFaults()")
+
+
 def faults_of(page):
     """Of the page now open, with its folded sections opened."""
     page.evaluate("document.querySelectorAll('details').forEach((each) => (each.open = true))")
@@ -39,6 +45,7 @@ def faults_of(page):
         faults.append(f"{overflow} px wider than a phone")
     _show(page, "light", DESKTOP)
     faults += page.evaluate(_SERIOUS, {})
+    faults += _keyboard_faults(page)
     faults += page.problems
     page.problems.clear()
     return faults

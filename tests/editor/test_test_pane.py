@@ -219,3 +219,10 @@ def test_the_operator_allows_a_private_address_from_the_pane(page, site, api, in
     expect(page.locator(".verdict")).to_contain_text("HTTP 200")
     assert len(api.received) == 1
     expect(editor.field("Description")).to_have_value("Not saved")
+
+
+@pytest.mark.parametrize(("only_reads", "filled_in"), [(True, "1042"), (False, "")])
+def test_examples_are_filled_in_only_for_a_tool_that_only_reads(editor, site, only_reads, filled_in):
+    schema = takes(["id"], id={"type": "string", "examples": ["1042"]})
+    editor.open(site.tool("order", input_schema=schema, annotations={"readOnlyHint": only_reads}))
+    expect(editor.pane.get_by_label("id required")).to_have_value(filled_in)

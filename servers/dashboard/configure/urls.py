@@ -10,6 +10,7 @@ workspace_urls = [
 ]
 server_urls = [
     path("settings/", views.settings, name="server_settings"),
+    path("settings/resource-tools/", views.turn_on_resource_tools, name="resource_tools_on"),
     path("settings/secret/reveal/", views.reveal_secret, name="secret_reveal"),
     path("settings/secret/rotate/", views.rotate_secret, name="secret_rotate"),
     path("settings/delete/", views.delete, name="server_delete"),

@@ -57,6 +57,16 @@ def settings(request: HttpRequest, actor: Actor, server: Server) -> HttpResponse
 
 @server_view(Role.EDITOR)
 @require_POST
+def turn_on_resource_tools(request: HttpRequest, actor: Actor, server: Server) -> HttpResponse:
+    with refusals_as_toasts(request):
+        changed = ServerSettings.parse(server.stored | {"resource_tools": True})
+        servers.save_settings(actor, server, changed, server.version)
+        toast(request, "Models can now search and read these. You can turn it off in Settings.")
+    return redirect_to("resources", server)
+
+
+@server_view(Role.EDITOR)
+@require_POST
 def reveal_secret(request: HttpRequest, actor: Actor, server: Server) -> HttpResponse:
     return render(request, "configure/secret.html", {"secret": servers.reveal_signing_secret(actor, server)})
 

@@ -69,7 +69,10 @@ class ReviewForm(forms.Form):
         }
         super().__init__(data, initial=initial)
         self.server, self.command, self.draft = server, command, draft
-        choices = [("+", "A new connection"), *((name, f"Use {name}") for name in self._existing)]
+        choices = [
+            ("+", "A new connection"),
+            *((name, f"Use “{name}”, which is already set up") for name in self._existing),
+        ]
         self.fields["connection"] = forms.ChoiceField(choices=choices)
         for index, stand_in in enumerate(draft.stand_ins):
             self.fields[f"secret_{index}"] = secret_field(f"Value of {stand_in}")

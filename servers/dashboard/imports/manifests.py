@@ -3,13 +3,14 @@
 from dataclasses import replace
 
 from django import forms
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
 from django.shortcuts import render
 from django.utils.http import content_disposition_header
 from django.views.decorators.http import require_POST
 
 from servers.accounts.actors import Actor
 from servers.accounts.models import Role
+from servers.api.streaming import streamed
 from servers.catalog.models import Server
 from servers.dashboard.forms import TextField
 from servers.dashboard.guards import server_view
@@ -41,9 +42,11 @@ def _for(server: Server, manifest: Manifest) -> Manifest:
 
 
 @server_view(Role.VIEWER)
-def download(request: HttpRequest, actor: Actor, server: Server) -> HttpResponse:
+def download(request: HttpRequest, actor: Actor, server: Server) -> StreamingHttpResponse:
     disposition = content_disposition_header(True, f"{server.workspace.slug}-{server.slug}.yaml")
-    return HttpResponse(export(server), "application/yaml", headers={"Content-Disposition": disposition})
+    return StreamingHttpResponse(
+        streamed(export(server)), "application/yaml", headers={"Content-Disposition": disposition}
+    )
 
 
 @server_view(Role.EDITOR)

@@ -2,9 +2,8 @@
 
 import csv
 import io
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import Iterator
 
-from channels.db import database_sync_to_async
 from django.core.exceptions import BadRequest
 from django.http import HttpRequest, StreamingHttpResponse
 from django.utils.http import content_disposition_header
@@ -12,6 +11,7 @@ from django.utils.http import content_disposition_header
 from servers import jsontext
 from servers.accounts.actors import Actor
 from servers.accounts.models import Role
+from servers.api.streaming import streamed
 from servers.calls import records
 from servers.calls.models import Call
 from servers.catalog.models import Server
@@ -51,19 +51,13 @@ def _csv(filters: Filters) -> Iterator[bytes]:
         yield text.getvalue().encode()
 
 
-async def _streamed(chunks: Iterator[bytes]) -> AsyncIterator[bytes]:
-    """Under ASGI, Django reads a plain iterator to its end before it sends any of it."""
-    while chunk := await database_sync_to_async(next)(chunks, None):
-        yield chunk
-
-
 @server_view(Role.VIEWER)
 def export(request: HttpRequest, actor: Actor, server: Server, extension: str) -> StreamingHttpResponse:
     filters = Filters(server, request.GET)
     if not filters.is_valid():
         raise BadRequest("These filters are not valid.")
     return StreamingHttpResponse(
-        _streamed(_csv(filters) if extension == "csv" else _json_lines(filters)),
+        streamed(_csv(filters) if extension == "csv" else _json_lines(filters)),
         content_type=_MEDIA_TYPES[extension],
         headers={
             "Content-Disposition": content_disposition_header(True, f"{server.slug}-calls.{extension}"),

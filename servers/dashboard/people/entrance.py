@@ -73,6 +73,7 @@ def invitation(request: HttpRequest, token: str) -> Any:
     """Only a POST uses the link up, since mail scanners open links."""
     found = invitations.find(token)
     form = PasswordForm(request.POST or None)
+    form.fields["password"].widget.attrs["autofocus"] = True
     if request.user.is_authenticated:
         if request.method == "POST":
             invitations.accept(found, request.user)

@@ -99,7 +99,8 @@ def code(value: Any, label: str = "", copy: bool = True, wrap: bool = True) -> s
 
 @register.simple_tag
 def copyable(text: str, label: str = "") -> str:
-    return _component("copyable", text=text, label=label)
+    """A long address breaks after a slash."""
+    return _component("copyable", parts=text.split("/"), label=label)
 
 
 @register.simple_tag

@@ -82,7 +82,7 @@ class ToolForm(ItemForm):
     approval = forms.BooleanField(
         label="A person approves each call",
         required=False,
-        help_text="Calls wait under Approvals until a member decides. Tests from this page do not.",
+        help_text="Calls wait under Approvals until an owner or editor decides. Tests from this page do not.",
     )
     rate_limit = line_field("None", required=False, help_text="For all callers together, such as 60/minute.")
     background = forms.ChoiceField(

@@ -13,6 +13,7 @@ from servers.catalog.allowed_hosts import allow_host
 from servers.catalog.lookups import items_of
 from servers.dashboard.links import url_for
 from servers.importers.jobs import read_openapi
+from tests.api.callers import body_of
 from tests.dashboard.visitors import last_toast, visitor
 from tests.fixtures.sites import Site
 from tests.importers.apis import api
@@ -38,7 +39,7 @@ def test_a_manifest_carries_uploads_to_another_server_after_a_preview(site, owne
     assert exported["Content-Disposition"].startswith("attachment")
     site.tool("doomed")
 
-    page, url, fields = previewed(owner, site, exported.content)
+    page, url, fields = previewed(owner, site, body_of(exported))
     assert "1 added, 1 removed" in page and f"names <code>{source.address}" in page
     assert items_of(site.server).get().key == "doomed"
     owner.post(url, fields)

@@ -1,0 +1,146 @@
+"""What pages show only after something has happened."""
+
+import time
+
+import pytest
+from allauth.mfa.totp.internal.auth import format_hotp_value, hotp_value
+
+from servers.access.keys import create_key
+from servers.accounts import operating
+from servers.accounts.actors import COMMAND_LINE, Actor
+from servers.accounts.models import Role
+from servers.api.tokens import create_token
+from servers.dashboard.links import url_for
+from tests.dashboard.inspection import faults_of
+from tests.dashboard.samples import PROBE
+from tests.editor.editor import Editor, takes
+from tests.fixtures.browser import sign_in
+from tests.fixtures.sites import PASSWORD, new_user, operator
+from tests.oauth.apps import App
+from tests.people.helpers import fill_in_sign_in
+
+pytestmark = [pytest.mark.slow, pytest.mark.timeout(600)]
+
+
+def press(page, name):
+    page.get_by_role("button", name=name).first.click()
+
+
+def inspect(page, text):
+    page.get_by_text(text).first.wait_for()
+    # An error page's own status is reported to the console.
+    page.problems[:] = [
+        each for each in page.problems if f"({page.url})" not in each or "status of 4" not in each
+    ]
+    assert faults_of(page) == [], text
+
+
+def test_the_editors_results_and_warnings(owner_page, site, api):
+    page, editor = owner_page, Editor(owner_page, site)
+    fields = {
+        "webhook": {"url": api.on(lambda _: {PROBE: [{"a": PROBE}]})},
+        "input_schema": takes(a="string"),
+    }
+    editor.open(site.tool("lookup", **fields))
+    editor.run()
+    editor.tab("Pick fields")
+    inspect(page, "Tick what the model needs")
+    editor.form.get_by_role("button", name="Remove the argument").click()
+    site.tool("lookup", description=PROBE + "W" * 200, **fields)
+    editor.submit()
+    inspect(page, "while you were editing")
+    editor.submit()
+    inspect(page, "This would break clients")
+
+
+def test_menus_dialogs_and_what_scripts_add(owner_page, site, api):
+    page = owner_page
+    site.tool("lookup", webhook={"url": api.on(lambda _: PROBE)})
+    page.goto(url_for("playground", site.server))
+    press(page, "Call")
+    inspect(page, "Open the log")
+    page.goto(url_for("tools", site.server))
+    press(page, "Actions for")
+    inspect(page, "Disable")
+    press(page, "Delete")
+    inspect(page, "will get an error")
+    page.goto(url_for("resources", site.server))
+    page.locator("#files").set_input_files({"name": PROBE, "mimeType": "text/plain", "buffer": b"Text"})
+    inspect(page, "Let models search")
+    page.goto(url_for("connect", site.server) + "?client=python")
+    press(page, "Create a key")
+    inspect(page, "Created the key")
+    page.goto(url_for("key_new", site.server))
+    page.get_by_label("Only the items").check()
+    inspect(page, "0 of 2 chosen")
+
+
+def test_refusals_and_waits(owner_page, site):
+    page, app = owner_page, App(client_name=PROBE)
+    page.goto(app.url(site, resource=None))
+    inspect(page, "Which server")
+    page.goto(app.url(site, code_challenge=None))
+    inspect(page, "cannot connect")
+    page.goto(url_for("people"))
+    inspect(page, "You cannot do that")
+    for text, fields in [
+        ("Waiting for the background", {"state": "waiting"}),
+        ("is a private address", {"state": "failed", "blocked_host": "api.internal", "blocked_port": 80}),
+    ]:
+        pending = site.server.pending_imports.create(kind="openapi", source=PROBE, **fields)
+        page.goto(url_for("import_pick", site.server, import_id=pending.pk))
+        inspect(page, text)
+    user = site.member("owner")
+    create_key(Actor.for_user(user), site.server, PROBE + "W" * 80)
+    create_token(Actor.for_user(user), site.workspace, PROBE, Role.EDITOR)
+    page.goto(url_for("member_remove", site.workspace, user_id=user.pk))
+    inspect(page, "Keys that they made")
+
+
+def test_passwords_and_signing_up(page, live):
+    user = new_user()
+    operating.set_sign_up(COMMAND_LINE, is_open=True)
+    try:
+        page.goto(url_for("account_signup"))
+    finally:
+        operating.set_sign_up(COMMAND_LINE, is_open=False)
+    inspect(page, "Create an account")
+    sign_in(page, operator())
+    page.goto(f"{url_for('people')}?q={user.email}")
+    press(page, "Actions for")
+    press(page, "Make a password link")
+    inspect(page, "Whoever opens it")
+    link = page.locator("pre").inner_text()
+    page.context.clear_cookies()
+    page.goto(link)
+    inspect(page, "Choose a new password")
+    user.set_unusable_password()
+    user.save()
+    page.goto(link)
+    inspect(page, "This link no longer works")
+    sign_in(page, user)
+    page.goto(url_for("account_set_password"))
+    inspect(page, "Set a password")
+
+
+def test_two_factor_sign_in(owner_page, site):
+    page = owner_page
+    page.goto(url_for("mfa_activate_totp"))
+    page.get_by_label("Password").fill(PASSWORD)
+    press(page, "Confirm")
+    inspect(page, "Scan this")
+    secret = page.locator("pre code").inner_text()
+    page.get_by_role("textbox").fill(format_hotp_value(hotp_value(secret, int(time.time()) // 30)))
+    press(page, "Turn on")
+    inspect(page, "10 of 10 are left")
+    for name, text in [
+        ("mfa_generate_recovery_codes", "Replace your recovery codes?"),
+        ("mfa_deactivate_totp", "Turn off two-factor sign-in?"),
+        ("mfa_reauthenticate", "Enter the code from"),
+    ]:
+        page.goto(url_for(name))
+        inspect(page, text)
+    page.context.clear_cookies()
+    page.goto(url_for("account"))
+    fill_in_sign_in(page, site.owner.email, PASSWORD)
+    inspect(page, "Enter your code")
