@@ -4,6 +4,7 @@ import re
 import time
 from collections.abc import Iterable, Iterator
 from datetime import datetime
+from typing import Any
 from uuid import UUID
 
 from django.db import InterfaceError, OperationalError, connection
@@ -18,6 +19,7 @@ from servers.jsontext import JSON
 
 # Clients choose much of this text, and these could drive a terminal or reorder a line.
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+_DELETE = "\x7f"
 _ARGUMENT_CHARACTERS = 200
 
 
@@ -28,7 +30,8 @@ def harmless(line: str) -> str:
 
 def _described(call: JSON) -> str:
     at = datetime.fromisoformat(str(call["at"]))
-    arguments = jsontext.to_text(call["arguments"]) if call.get("arguments") else ""
+    if (arguments := jsontext.to_text(call.get("arguments"))) in ("{}", "null"):
+        arguments = ""
     notes = [call["cause"], "" if call["source"] == "client" else call["source"]]
     parts = [
         f"{at:%Y-%m-%dT%H:%M:%SZ}  {call['outcome']:<12} {call['duration_ms']:>7,.0f} ms",
@@ -41,7 +44,13 @@ def _described(call: JSON) -> str:
 
 
 def lines(calls: list[JSON], as_json: bool) -> str:
-    return "".join(f"{harmless(jsontext.to_text(call) if as_json else _described(call))}\n" for call in calls)
+    if not as_json:
+        return "".join(f"{harmless(_described(call))}\n" for call in calls)
+    encoded = [jsontext.to_text(call) for call in calls]
+    # JSON has escaped all other controls in ASCII, and looking for them would take a third of the time.
+    return "".join(
+        f"{line if line.isascii() and _DELETE not in line else harmless(line)}\n" for line in encoded
+    )
 
 
 def _as_json(calls: Iterable[Call]) -> list[JSON]:
@@ -53,8 +62,12 @@ class Local:
 
     def __init__(self, server: Server) -> None:
         self._server = server
-        self._calls = records.calls_of(server)
+        # Named tuples, which are made several times faster than models.
+        self._calls: QuerySet[Any] = records.calls_of(server).values_list(
+            *records.DESCRIBED, *records.PAYLOADS, named=True
+        )
 
+    @records.by_index()
     def _last(self, limit: int) -> QuerySet[Call]:
         ids = list(self._calls.values_list("id", flat=True)[limit - 1 : limit]) if limit else []
         return self._calls.filter(id__gte=ids[0]) if ids else self._calls

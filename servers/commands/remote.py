@@ -26,7 +26,9 @@ WAIT_SECONDS = 300
 POLL_SECONDS = 1
 # A call's row appears some time after the call began, which is what the log is ordered by.
 LOOK_BACK = timedelta(seconds=15)
-_PAGE = 100
+# The most that the API takes.
+_PAGE = 500
+_IDS = 100
 
 
 class Unreachable(Refused):
@@ -134,8 +136,8 @@ class Remote:
                 wanted = sorted({call["id"] for call in recent} - ended.keys() | running)
                 found = [
                     call
-                    for start in range(0, len(wanted), _PAGE)
-                    for page in self.newest(id=wanted[start : start + _PAGE])
+                    for start in range(0, len(wanted), _IDS)
+                    for page in self.newest(id=wanted[start : start + _IDS])
                     for call in reversed(page)
                 ]
                 running = {call["id"] for call in found if call["outcome"] == "running"}

@@ -1,9 +1,10 @@
-"""The backup file: a zip of each table's rows in COPY's text format, with an index.
+"""The backup file: a zip of each table's rows as COPY writes them, with an index.
 
 It holds no schema. The index names the migrations that build it, so it loads into any later Pegboard and
 any Postgres, and needs no `pg_dump` of a matching version.
 """
 
+import io
 import zipfile
 from datetime import UTC, datetime
 from typing import IO, Literal
@@ -17,6 +18,7 @@ from pegboard import database
 from pegboard.backups import tables
 from pegboard.backups.tables import Table
 from servers.accounts.installation import check_secret_key
+from servers.catalog.models import Content
 
 INDEX = "pegboard-backup.json"
 NOTICE = """This is a Pegboard backup. `pegboard restore FILE` loads it.
@@ -39,12 +41,13 @@ class Index(msgspec.Struct):
 
 
 def entry_name(table: Table) -> str:
-    return f"tables/{table.name}.tsv"
+    return f"tables/{table.name}.{'bin' if table.binary else 'tsv'}"
 
 
 def copy_statement(table: Table, direction: Literal["TO STDOUT", "FROM STDIN"]) -> sql.Composed:
     columns = sql.SQL(", ").join(map(sql.Identifier, table.columns))
-    return sql.SQL("COPY {} ({}) {}").format(sql.Identifier(table.name), columns, sql.SQL(direction))
+    how = sql.SQL(direction + " (FORMAT binary)" * table.binary)
+    return sql.SQL("COPY {} ({}) {}").format(sql.Identifier(table.name), columns, how)
 
 
 @transaction.atomic
@@ -56,6 +59,9 @@ def write(file: IO[bytes]) -> None:
     # The key may have been rotated since this process read it.
     check_secret_key()
     kept = [t for t in tables.own_tables() if not t.partitioned and t.name not in NOT_KEPT]
+    for table in kept:
+        # As text, uploads would double in size, and most are compressed already.
+        table.binary = table.name == Content._meta.db_table
     # So that no partition of the log is dropped before its turn comes.
     names = sql.SQL(", ").join(sql.Identifier(table.name) for table in kept)
     raw.execute(sql.SQL("LOCK {} IN ACCESS SHARE MODE").format(names))
@@ -72,15 +78,15 @@ def write(file: IO[bytes]) -> None:
         archive.writestr("README.txt", NOTICE)
         archive.writestr(INDEX, msgspec.json.encode(index))
         for table in kept:
-            with (
-                archive.open(entry_name(table), "w", force_zip64=True) as entry,
-                raw.cursor().copy(copy_statement(table, "TO STDOUT")) as rows,
-            ):
-                # Rows come one by one, and compressing each alone is slow.
-                chunk = bytearray()
-                for row in rows:
-                    chunk += row
-                    if len(chunk) >= CHUNK_BYTES:
-                        entry.write(chunk)
-                        chunk.clear()
-                entry.write(chunk)
+            archive.compression = zipfile.ZIP_STORED if table.binary else zipfile.ZIP_DEFLATED
+            with archive.open(entry_name(table), "w", force_zip64=True) as entry:
+                _write_rows(table, entry)
+
+
+def _write_rows(table: Table, entry: IO[bytes]) -> None:
+    # Rows come one by one, and compressing each alone is slow.
+    with (
+        tables.raw_connection().cursor().copy(copy_statement(table, "TO STDOUT")) as rows,
+        io.BufferedWriter(entry, CHUNK_BYTES) as buffered,  # type: ignore[type-var]
+    ):
+        buffered.writelines(rows)

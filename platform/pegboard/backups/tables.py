@@ -13,6 +13,8 @@ class Table(msgspec.Struct):
     partitioned: bool
     parent: str | None
     bounds: str | None
+    # In COPY's binary format, and not compressed.
+    binary: bool = False
 
 
 _TABLES = """

@@ -113,8 +113,19 @@ def _events(text: str) -> Iterator[Any]:
     return _unmasked(_events_of(masked), {ord(mask): real for real, mask in stand_ins.items()})
 
 
+class _Slices:
+    """Given the text itself, libyaml would keep a copy of all of it."""
+
+    def __init__(self, text: str) -> None:
+        self._text, self._end = text, 0
+
+    def read(self, size: int) -> str:
+        start, self._end = self._end, self._end + size
+        return self._text[start : self._end]
+
+
 def _events_of(text: str) -> Iterator[Any]:
-    return iter(yaml.CBaseLoader(text).get_event, None)
+    return iter(yaml.CBaseLoader(_Slices(text)).get_event, None)
 
 
 def _unmasked(events: Iterator[Any], table: dict[int, str]) -> Iterator[Any]:
