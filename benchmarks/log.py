@@ -55,6 +55,8 @@ def fill(database: psycopg.Connection, calls: int) -> list[int]:
     server, items = database.execute(
         "SELECT server_id, array_agg(id ORDER BY id) FROM catalog_item GROUP BY 1"
     ).fetchone()
+    # Without triggers, which would flag every one of these rows as late.
+    database.execute("SET session_replication_role = replica")
     now = datetime.now(UTC)
     for ago in range(DAYS, -1, -1):
         database.execute("SELECT add_call_partition(%s)", [day := (now - ago * DAY).date()])

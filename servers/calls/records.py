@@ -47,8 +47,9 @@ def get_call(server: Server, call_id: UUID) -> Call:
 
 
 def as_json(call: Call, *, payloads: bool) -> JSON:
+    """For encoding: payloads stay the JSON text that they are stored as."""
     described = {name: getattr(call, name) for name in DESCRIBED}
-    return described | {name: jsontext.decode(getattr(call, name)) for name in PAYLOADS if payloads}
+    return described | {name: jsontext.Raw(getattr(call, name)) for name in PAYLOADS if payloads}
 
 
 def hide_variables(server: Server, calls: Iterable[Call]) -> None:
@@ -62,21 +63,26 @@ def hide_variables(server: Server, calls: Iterable[Call]) -> None:
 def batches(calls: QuerySet[Call], *, oldest_first: bool = False) -> Iterator[list[Call]]:
     """Each is a query of its own, so no connection or snapshot is held in between."""
     rest = calls = calls.order_by("id" if oldest_first else "-id")
-    while batch := list(rest[:BATCH_ROWS]):
+    while batch := _first_batch(rest):
         yield batch
         rest = calls.filter(id__gt=batch[-1].id) if oldest_first else calls.filter(id__lt=batch[-1].id)
 
 
 @contextmanager
 def by_index() -> Iterator[None]:
-    """The planner cannot tell how little of a day is wanted, and would start workers to read all of it."""
+    """The planner cannot tell how little of a day is wanted, and would read and sort all of it."""
     with transaction.atomic():
         with connection.cursor() as cursor:
             cursor.execute(
-                "SET LOCAL enable_seqscan = off; SET LOCAL jit = off; "
+                "SET LOCAL enable_seqscan = off; SET LOCAL enable_bitmapscan = off; SET LOCAL jit = off; "
                 "SET LOCAL max_parallel_workers_per_gather = 0"
             )
         yield
+
+
+@by_index()
+def _first_batch(calls: QuerySet[Call]) -> list[Call]:
+    return list(calls[:BATCH_ROWS])
 
 
 class Page(NamedTuple):
