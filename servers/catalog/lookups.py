@@ -45,10 +45,6 @@ def get_item(server: Server, item_id: int, *kinds: str, deleted_too: bool = Fals
     return one(items.filter(kind__in=kinds) if kinds else items, "There is no such item.", pk=item_id)
 
 
-def get_item_by_key(server: Server, kind: str, key: str) -> Item:
-    return one(items_of(server, kind), f"There is no {kind.replace('_', ' ')} “{key}”.", key=key)
-
-
 def get_connection(server: Server, name: str) -> Connection:
     return one(server.connections.all(), f"There is no connection named “{name}”.", name=name)
 

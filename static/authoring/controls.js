@@ -27,7 +27,7 @@ export const NUMBER = {
   read: (text) => [tryParse(text)].find((value) => value instanceof Digits),
   advice: "Enter a number, such as 5 or 0.25.",
 };
-export const BOOLEAN = { show: TEXT.show, read: (text) => ({ true: true, false: false })[text.trim()], advice: "Enter true or false." };
+const BOOLEAN = { show: TEXT.show, read: (text) => ({ true: true, false: false })[text.trim()], advice: "Enter true or false." };
 export const spellingOf = (type) => ({ string: TEXT, integer: NUMBER, number: NUMBER, boolean: BOOLEAN })[type] ?? JSON_VALUE;
 
 export const linesOf = (spelling) => ({

@@ -5,7 +5,7 @@ function fadeLater(element) {
   if (!element.matches(".error, :has([formaction])")) setTimeout(() => element.remove(), 7000);
 }
 
-/** `level` is success, warning or error. */
+/** `level` is success or error. */
 export function toast(text, level = "success") {
   const shelf = document.getElementById("toasts");
   for (const shown of [...shelf.children]) if (shown.firstElementChild.textContent === text) shown.remove();

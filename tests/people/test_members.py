@@ -98,9 +98,12 @@ def test_removing_a_member_shows_their_keys_and_tokens_and_revokes_what_is_ticke
     page = owner.get(url_for("member_remove", site.workspace, user_id=user.pk))
     assert [key.name for key in page.context["keys"]] == ["shared-bot", "laptop", "scripted"]
     assert "their-script" in page.text
+    post(site, f"members/{user.pk}/role", role="viewer")
+    assert "Acts as viewer" in owner.get(url_for("api_tokens", site.workspace)).text
 
     post(site, f"members/{user.pk}/remove", keys=[*own, site.server.keys.get(name="tests").pk])
     assert [key.name for key in keys_of(site.server)] == ["tests", "shared-bot"]
+    assert not site.workspace.api_tokens.exists()
     assert owner.get(url_for("keys", site.server)).text.count("Its maker has left") == 1
 
 

@@ -8,7 +8,7 @@ _package = Path(__file__).resolve().parent.parent
 _root = _package if (_package / "templates").is_dir() else _package.parent.parent
 
 PAGE_APPS = ["django.contrib.messages", "django.contrib.staticfiles", "django.forms", "django_htmx"]
-PAGE_MIDDLEWARE = ["csp.middleware.CSPMiddleware", "django_htmx.middleware.HtmxMiddleware"]
+PAGE_MIDDLEWARE = ["csp.middleware.CSPMiddleware"]
 
 TEMPLATES = [
     {

@@ -62,7 +62,7 @@ def change_role(request: HttpRequest, actor: Actor, workspace: Workspace, user_i
 @workspace_view(Role.OWNER)
 def remove(request: HttpRequest, actor: Actor, workspace: Workspace, user_id: int) -> HttpResponse:
     user = workspaces.get_member(workspace, user_id)
-    tokens = workspace.api_tokens.filter(created_by=user.email).order_by("id")
+    tokens = workspace.api_tokens.filter(membership__user=user).order_by("id")
     through_tokens = [Actor.for_token(each.name, workspace.pk, Role(each.role)).label for each in tokens]
     keys = departures.keys_made_by(workspace, [user.email, *through_tokens])
     if request.method != "POST":

@@ -44,7 +44,7 @@ def tokens(request: HttpRequest, actor: Actor, workspace: Workspace) -> HttpResp
         "form": form,
         "created": created,
         "text": text,
-        "tokens": workspace.api_tokens.order_by("-id"),
+        "tokens": workspace.api_tokens.select_related("membership__user").order_by("-id"),
         "now": timezone.now(),
         "example": f"PEGBOARD_TOKEN=… pegboard apply server.yaml --url {settings.PUBLIC_URL}",
     }
