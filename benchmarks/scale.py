@@ -134,12 +134,18 @@ def scoped_keys(bench: Bench) -> None:
 
 
 def many_servers(bench: Bench) -> None:
-    servers = [
-        pegboard.add_server(f"many-{number}", bench.backend, workload.TOOLS[50:60]) for number in range(1000)
-    ]
-    bench.calls(servers, 10)
-    rates = [[bench.calls(some, 4).per_second for some in (servers, servers[:1])] for _ in range(3)]
-    print(f"Calls over 1,000 servers, against one: {median(many / one for many, one in rates):.2f}x")
+    for workspaces in (10, 1000):
+        servers = [
+            pegboard.add_server(
+                f"of-{workspaces}-{n % workspaces}", bench.backend, workload.TOOLS[50:60], f"s{n}"
+            )
+            for n in range(1000)
+        ]
+        bench.calls(servers, 5)
+        # Short turns, so that no connection to the upstream is closed as idle in between.
+        rates = [[bench.calls(some, 1).per_second for some in (servers, servers[:1])] for _ in range(15)]
+        ratio = median(many / one for many, one in rates)
+        print(f"Calls over 1,000 servers in {workspaces:,} workspaces, against one: {ratio:.2f}x")
 
 
 def after_an_edit(bench: Bench) -> None:

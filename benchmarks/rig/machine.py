@@ -13,7 +13,7 @@ from benchmarks.rig import workload
 from tests.support.instance import free_port, is_listening, wait_for
 
 SERVER_CORE, OTHER_CORE = sorted(os.sched_getaffinity(0))[:2]
-REPLY_KB = (20, 1000)
+REPLY_KB = (2, 20, 1000)
 
 
 def pin(pid: int, core: int) -> None:

@@ -57,9 +57,13 @@ def oauth_token(server: Any) -> str:
 
 
 def add_server(
-    slug: str, backend: dict[str, Any], names: Sequence[str] = workload.TOOLS, **settings: Any
+    slug: str,
+    backend: dict[str, Any],
+    names: Sequence[str] = workload.TOOLS,
+    name: str = "main",
+    **settings: Any,
 ) -> tuple[Any, str]:
-    """The server, in a workspace of its own, and a key."""
+    """The server, in the workspace of that slug, and a key."""
     from servers.access.keys import create_key
     from servers.accounts.actors import COMMAND_LINE
     from servers.accounts.models import Role
@@ -72,12 +76,12 @@ def add_server(
     manifest = {
         "version": 1,
         "workspace": slug,
-        "server": "main",
+        "server": name,
         "rate_limit": RATE,
-        "tools": [tool | {"name": name} for name in names],
+        "tools": [tool | {"name": each} for each in names],
         "resources": [{"uri": workload.RESOURCE_URI, "name": "policy", "text": workload.RESOURCE_TEXT}],
         "prompts": [prompt | {"messages": [{"text": workload.PROMPT_TEXT.format("{{ customer }}")}]}],
     }
     applying.apply(COMMAND_LINE, reading.read_manifest(encode(manifest | settings)))
-    server = get_server_at(COMMAND_LINE, f"{slug}/main", Role.OWNER)
+    server = get_server_at(COMMAND_LINE, f"{slug}/{name}", Role.OWNER)
     return server, create_key(COMMAND_LINE, server, "benchmark")[1]
