@@ -70,7 +70,7 @@ def relay(data: bytes) -> Any:
 
 
 def is_object(value: Any) -> bool:
-    return memoryview(value)[:1] == b"{" if isinstance(value, Raw) else isinstance(value, dict)
+    return memoryview(value)[0] == ord("{") if isinstance(value, Raw) else isinstance(value, dict)
 
 
 def _check_brackets(data: bytes) -> None:

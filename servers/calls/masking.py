@@ -1,5 +1,6 @@
 """Keeps the values of chosen fields out of the log, wherever in a call they turn up."""
 
+import contextlib
 import json
 import re
 from typing import Any
@@ -12,33 +13,56 @@ SHORTEST_VALUE = 3
 # Each is looked for in all of the call's text. Arguments come first; further values are masked by name alone.
 MOST_SPELLINGS = 200
 
+_WORDS = re.compile(r"\w+").findall
+
+
+def _trace(text: str) -> str:
+    """A piece that shows wherever the text does, however often it is put into JSON."""
+    return max(_WORDS(text), key=len, default="")
+
 
 class Mask:
-    """Run `fields` over every part first: it learns the values that `mentions` then looks for."""
+    """Run `fields` over every part first: it learns the values that `mentions` then looks for.
+
+    Each first searches the part as text, which is many times quicker than walking it.
+    """
 
     def __init__(self, names: list[str]) -> None:
         self._names = {name.lower() for name in names}
+        # An escape can spell any name.
+        self._traces = [*(_trace(name).casefold() for name in names), "\\u"]
         alternatives = "|".join(map(re.escape, names))
         self._pairs = re.compile(rf'(?i)(\b(?:{alternatives})(?:=|"\s*:\s*))("(?:[^"\\]|\\.)*"?|[^&;,}}\s]*)')
         self._spellings: set[str] = set()
+        # A reply's body comes again as the result's text.
+        self._masked_texts: dict[str, str] = {}
 
-    def fields(self, value: Any) -> Any:
+    def fields(self, part: Any) -> Any:
+        return self._fields(part) if self._may_name_one(jsontext.to_text(part)) else part
+
+    def _may_name_one(self, text: str) -> bool:
+        return any(map(text.casefold().__contains__, self._traces))
+
+    def _fields(self, value: Any) -> Any:
         if isinstance(value, dict):
             return {
-                name: self._hide(field) if name.lower() in self._names else self.fields(field)
+                name: self._hide(field) if name.lower() in self._names else self._fields(field)
                 for name, field in value.items()
             }
         if isinstance(value, list):
-            return [self.fields(member) for member in value]
-        if not isinstance(value, str):
+            return list(map(self._fields, value))
+        if not isinstance(value, str) or not (("=" in value or '"' in value) and self._may_name_one(value)):
             return value
-        if value.lstrip()[:1] in ("{", "["):
-            try:
-                parsed = jsontext.parse(value.encode())
-                return value if (masked := self.fields(parsed)) == parsed else jsontext.to_text(masked)
-            except (ValueError, RecursionError):
-                pass
-        return self._pairs.sub(rf"\1{HIDDEN}", value)
+        if value not in self._masked_texts:
+            self._masked_texts[value] = self._fields_in_text(value)
+        return self._masked_texts[value]
+
+    def _fields_in_text(self, text: str) -> str:
+        if text.lstrip()[:1] in ("{", "["):
+            with contextlib.suppress(ValueError, RecursionError):
+                parsed = jsontext.parse(text.encode())
+                return text if (masked := self._fields(parsed)) == parsed else jsontext.to_text(masked)
+        return self._pairs.sub(rf"\1{HIDDEN}", text)
 
     def _hide(self, value: Any) -> str:
         if isinstance(value, dict | list):
@@ -51,14 +75,20 @@ class Mask:
                 self._spellings |= {text, quote(text), quote(text, safe=""), quote_plus(text), *escaped}
         return HIDDEN
 
-    def mentions(self, value: Any) -> Any:
-        if isinstance(value, dict):
-            return {name: self.mentions(field) for name, field in value.items()}
-        if isinstance(value, list):
-            return [self.mentions(member) for member in value]
-        if type(value) in (int, float) and jsontext.spell(value) in self._spellings:
-            return HIDDEN
-        if isinstance(value, str) and len(value) >= SHORTEST_VALUE:
-            for spelling in sorted((one for one in self._spellings if one in value), key=len, reverse=True):
-                value = value.replace(spelling, HIDDEN)
-        return value
+    def mentions(self, part: Any) -> Any:
+        text = jsontext.to_text(part)
+        found = [spelling for spelling in self._spellings if _trace(spelling) in text]
+        return _without(part, sorted(found, key=len, reverse=True)) if found else part
+
+
+def _without(value: Any, spellings: list[str]) -> Any:
+    if isinstance(value, str):
+        for spelling in spellings:
+            value = value.replace(spelling, HIDDEN)
+    elif isinstance(value, dict):
+        return {name: _without(field, spellings) for name, field in value.items()}
+    elif isinstance(value, list):
+        return [_without(member, spellings) for member in value]
+    elif type(value) in (int, float) and jsontext.spell(value) in spellings:
+        return HIDDEN
+    return value

@@ -85,8 +85,8 @@ def payloads_of(call: Invocation, result: bytes) -> Payloads:
     ]
     got = jsontext.decode(result) if len(result) <= _MOST_MASKED else _TOO_LARGE
     mask = Mask(settings.mask)
-    masked_arguments, _, got, exchanges = mask.fields(
-        [call.arguments, call.answers, got, shown_exchanges(exchanges, whole=True)]
+    masked_arguments, _, got, exchanges = map(
+        mask.fields, [call.arguments, call.answers, got, shown_exchanges(exchanges, whole=True)]
     )
     return Payloads(
         mask.mentions(name) if entry and entry.kind == "resource_template" else _bare_name(call),

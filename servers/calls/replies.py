@@ -22,7 +22,8 @@ NOT_JSON: Any = object()
 ERROR_BODY_CHARACTERS = 10_000
 
 # Longer work goes to a thread, one piece at a time for each workspace, so that others' calls keep moving.
-TRIM_STEPS_ON_THE_LOOP = 3_000
+TRIM_BYTES_ON_THE_LOOP = 30_000
+TRIM_STEPS_ON_THE_LOOP = 6_000
 _trimming = per_loop(dict[int, asyncio.Lock])
 
 _PHRASES = {status.value: f" {status.phrase}" for status in HTTPStatus}
@@ -89,8 +90,9 @@ def _holding(call: Invocation, block: JSON) -> JSON:
 
 
 async def _trim(call: Invocation, select: str, value: Any, size: int) -> Any:
-    with contextlib.suppress(trimming.CannotTrim):
-        return trimming.trim(select, value, TRIM_STEPS_ON_THE_LOOP)
+    if size < TRIM_BYTES_ON_THE_LOOP:
+        with contextlib.suppress(trimming.CannotTrim):
+            return trimming.trim(select, value, TRIM_STEPS_ON_THE_LOOP)
     async with _trimming().setdefault(call.snapshot.workspace_id, asyncio.Lock()):
         return await asyncio.to_thread(trimming.trim, select, value, trimming.steps_for(size))
 

@@ -32,16 +32,19 @@ class _Budgeted(TreeInterpreter):
         pending = [value]
         while pending:
             part = pending.pop()
-            if isinstance(part, dict | list):
+            if type(part) is str:
+                self.steps -= len(part) // 4
+            elif isinstance(part, (dict, list)):
                 self.spend(len(part))
-                pending.extend([*part, *part.values()] if isinstance(part, dict) else part)
-            elif isinstance(part, str):
-                self.spend(len(part) // 4)
+                pending += part
+                if isinstance(part, dict):
+                    pending += part.values()
+        self.spend(0)
         return value
 
-    def visit(self, node: Any, *args: Any, **kwargs: Any) -> Any:
+    def visit(self, node: Any, value: Any) -> Any:
         self.spend(1)
-        return super().visit(node, *args, **kwargs)
+        return _VISITS[node["type"]](self, node, value)
 
     def visit_flatten(self, node: Any, value: Any) -> Any:
         base = self.visit(node["children"][0], value)
@@ -62,6 +65,9 @@ class _Budgeted(TreeInterpreter):
         if node["value"] == "join" and [type(operand) for operand in operands] == [str, list]:
             self.spend(len(operands[0]) * len(operands[1]) // 4)
         return super().visit_function_expression(node, value)
+
+
+_VISITS = {name[6:]: getattr(_Budgeted, name) for name in dir(_Budgeted) if name.startswith("visit_")}
 
 
 @lru_cache(maxsize=1000)
