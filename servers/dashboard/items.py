@@ -17,10 +17,9 @@ from servers.catalog.models import Item, Server
 from servers.dashboard.guards import server_view
 from servers.dashboard.links import ITEM_LISTS, redirect_back, redirect_to, url_for
 from servers.dashboard.paging import paged
+from servers.dashboard.searching import words_sought
 from servers.dashboard.templatetags.ui import decoded
 from servers.dashboard.toasts import Action, refusals_as_toasts, toast
-
-_SEARCHED_WORDS = 8
 
 # Sent with `server` and `item`. A receiver may return a sentence to add to the message.
 saved = Signal()
@@ -33,16 +32,15 @@ def after_save(request: HttpRequest, server: Server, item: Item) -> None:
 
 def item_list(request: HttpRequest, server: Server, *kinds: str) -> dict[str, Any]:
     """The context of dashboard/item_list.html. Only the rows shown are loaded."""
-    query = request.GET.get("q", "").replace("\0", "").strip()[:200]
-    items = items_of(server, *kinds)
-    for word in query.split()[:_SEARCHED_WORDS]:
+    items, words = items_of(server, *kinds), words_sought(request)
+    for word in words:
         as_stored = jsontext.to_text(word)[1:-1]
         in_prose = rf'"(name|title|description)":"([^"\\]|\\.)*{re.escape(as_stored)}'
         items = items.filter(Q(key__icontains=word) | Q(stored__icontains=as_stored, stored__iregex=in_prose))
     # Paging the ids runs the search once, for both the count and the rows.
     page = paged(request, list(items.values_list("pk", flat=True)))
     page.object_list = items_of(server).filter(pk__in=page.object_list)
-    return {"page": page, "query": query}
+    return {"page": page, "query": " ".join(words)}
 
 
 @server_view(Role.EDITOR)

@@ -1,27 +1,14 @@
+import { checklist } from "../dashboard/checklist.js";
 import { on } from "../dashboard/dom.js";
 
 const form = document.querySelector("#picker");
 const byId = (id) => document.getElementById(id);
-const rows = [...form.querySelectorAll(".operations > label")].map((label) => ({
-  label,
-  box: label.querySelector("input"),
-  tags: label.dataset.tags.split("\n"),
-  text: `${label.textContent} ${label.dataset.tags}`.toLowerCase(),
-}));
+const list = form.querySelector(".operations");
 const sum = (boxes) => boxes.reduce((total, box) => total + Number(box.dataset.tokens), 0);
 const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
 
-function filter() {
-  const words = byId("operation-search").value.toLowerCase().split(/\s+/);
-  const tag = byId("operation-tag")?.value;
-  for (const row of rows) {
-    row.label.hidden = Boolean(tag && !row.tags.includes(tag)) || !words.every((word) => row.text.includes(word));
-  }
-  byId("no-operations").hidden = rows.some((row) => !row.label.hidden);
-}
-
 function showTotals() {
-  const ticked = rows.map((row) => row.box).filter((box) => box.checked && !box.disabled);
+  const ticked = [...list.querySelectorAll(":checked:enabled")];
   const added = ticked.filter((box) => box.dataset.status === "new");
   const tools = Number(form.dataset.listedTools) + added.length;
   const tokens = Number(form.dataset.listedTokens) + sum(added);
@@ -44,15 +31,8 @@ function showHosts() {
   }
 }
 
-on("input", "#operation-search, #operation-tag", filter);
-on("keydown", "#operation-search", (_, event) => event.key === "Enter" && event.preventDefault());
-on("change", ".operations input", showTotals);
+const tag = byId("operation-tag");
+const hasTag = (label) => !tag?.value || label.dataset.tags.split("\n").includes(tag.value);
+on("input", "#operation-tag", checklist(list, byId("operation-search"), showTotals, hasTag));
 on("input", "[name$=base_url]", showHosts);
-on("click", "[data-tick]", (button) => {
-  for (const { label, box } of rows) {
-    if (!label.hidden && !box.disabled) box.checked = button.dataset.tick === "all";
-  }
-  showTotals();
-});
-showTotals();
 showHosts();

@@ -28,6 +28,7 @@ def _show(page, scheme, size):
 
 
 def _keyboard_faults(page):
+    page.keyboard.press("Shift")  # After a key, the browser shows the focus.
     for _ in range(page.evaluate((TESTS / "dashboard/keyboard.js").read_text())):
         page.keyboard.press("Tab")
     return page.evaluate("keyboardFaults()")

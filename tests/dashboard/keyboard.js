@@ -20,14 +20,18 @@
     });
   }
 
-  onkeyup = () => {
+  function look() {
     const element = document.activeElement;
     if (element === document.body || reached.has(element)) return;
     reached.add(element);
     if (![element, element.parentElement, element.closest("tr")].some(hasRing)) faults.push(`no focus ring: ${describe(element)}`);
     if (isCovered(element)) faults.push(`focused out of sight: ${describe(element)}`);
     if (element.tabIndex > 0) faults.push(`out of the page's order: ${describe(element)}`);
-  };
+  }
+  onkeyup = look;
+  // From the top, since the way round through the browser's own controls takes its own time.
+  stops[0].focus({ focusVisible: true });
+  if (stops[0].tabIndex === 0) look();
   window.keyboardFaults = () => {
     const clickable = [...scope.querySelectorAll("body *")].filter((each) => getComputedStyle(each).cursor === "pointer" && isShown(each));
     return [

@@ -13,8 +13,8 @@ from playwright.sync_api import expect
 
 from servers import crypto
 from servers.access.keys import keys_of
-from servers.dashboard.connect.clients import Target
 from servers.dashboard.connect.guides import KEY_PLACEHOLDER, client_named, is_on_the_internet
+from servers.dashboard.connect.setups import Target
 from servers.dashboard.links import url_for
 from tests.dashboard.visitors import visitor
 from tests.fixtures.sites import Site

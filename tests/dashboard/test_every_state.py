@@ -126,6 +126,9 @@ def test_passwords_and_signing_up(page, live):
 def test_two_factor_sign_in(page, live, site):
     page.goto(url_for("mfa_activate_totp"))
     fill_in_sign_in(page, site.owner.email, PASSWORD)
+    inspect(page, "Confirm that it is you")
+    page.get_by_label("Password").fill(PASSWORD)
+    press(page, "Confirm")
     inspect(page, "Scan this")
     secret = page.locator("pre code").inner_text()
     page.get_by_role("textbox").fill(format_hotp_value(hotp_value(secret, int(time.time()) // 30)))

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from yarl import URL
 
 from servers.catalog.models import Server
-from servers.dashboard.connect.clients import CLIENTS, Client, Setup, Target
+from servers.dashboard.connect.setups import CLIENTS, Client, Setup, Target
 
 KEY_PLACEHOLDER = "YOUR_KEY"
 

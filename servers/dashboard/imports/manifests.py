@@ -15,6 +15,7 @@ from servers.catalog.models import Server
 from servers.dashboard.forms import TextField
 from servers.dashboard.guards import server_view
 from servers.dashboard.imports.fields import file_field, submitted
+from servers.dashboard.imports.picker import DIFFS_SHOWN
 from servers.dashboard.links import redirect_to
 from servers.dashboard.refusals import refusals_on
 from servers.dashboard.toasts import refusals_as_toasts, toast
@@ -24,8 +25,6 @@ from servers.importers.changes import summary
 from servers.importers.manifest.applying import apply
 from servers.importers.manifest.reading import MANIFEST_BYTES, Manifest, read_manifest
 from servers.importers.manifest.writing import export
-
-DIFFS_SHOWN = 200
 
 
 class ManifestForm(forms.Form):

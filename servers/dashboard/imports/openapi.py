@@ -1,8 +1,5 @@
 """Upload or fetch an OpenAPI file, wait for it to be read, and pick its operations."""
 
-from collections import Counter
-from typing import Any
-
 from django import forms
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
@@ -11,28 +8,19 @@ from django.views.decorators.http import require_POST
 from servers import limits
 from servers.accounts.actors import Actor
 from servers.accounts.models import Role
-from servers.catalog.lookups import items_of
 from servers.catalog.models import Server
 from servers.dashboard.forms import line_field
 from servers.dashboard.guards import server_view
 from servers.dashboard.imports.fields import file_field, submitted
-from servers.dashboard.imports.targets import TargetForm
+from servers.dashboard.imports.picker import Picker
 from servers.dashboard.links import redirect_to
 from servers.dashboard.refusals import refusals_on
 from servers.dashboard.toasts import toast
-from servers.definitions import compatibility
 from servers.errors import Refused
 from servers.importers import pending as pendings
 from servers.importers.changes import summary
 from servers.importers.models import PendingImport, State
-from servers.importers.openapi.comparing import Comparison, compare
-from servers.importers.openapi.importing import import_api, preview, stored_connections, usual_target
-from servers.importers.openapi.reading import Api
-from servers.jsontext import JSON
-
-# A first import of no more than this starts with everything ticked.
-FEW_OPERATIONS = 40
-DIFFS_SHOWN = 200
+from servers.importers.openapi.importing import import_api
 
 
 class SourceForm(forms.Form):
@@ -85,7 +73,7 @@ def pick(request: HttpRequest, actor: Actor, server: Server, import_id: int) -> 
     return render(request, "imports/pick.html", {"pending": pending, "form": picker} | picker.context())
 
 
-def _import(request: HttpRequest, actor: Actor, pending: PendingImport, picker: "Picker") -> HttpResponse:
+def _import(request: HttpRequest, actor: Actor, pending: PendingImport, picker: Picker) -> HttpResponse:
     chosen = [one for index, one in enumerate(picker.api.operations) if index in picker.ticked]
     prune = picker.cleaned_data["prune"]
     if not chosen and not prune:
@@ -107,69 +95,3 @@ def _import(request: HttpRequest, actor: Actor, pending: PendingImport, picker: 
     )
     toast(request, f"Imported {picker.api.title}. Tools: {summary(tools)}.{kept}")
     return redirect_to("tools", picker.server)
-
-
-class Picker(forms.Form):
-    prune = forms.BooleanField(label="Delete these tools", required=False)
-
-    def __init__(self, server: Server, api: Api, data: Any) -> None:
-        super().__init__(data)
-        self.server, self.api = server, api
-        self.comparison = compare(server, api)
-        connections, earlier = stored_connections(server), self.comparison.earlier_bases()
-        self.targets = [
-            TargetForm(
-                url,
-                ways,
-                connections,
-                usual_target(connections, url, earlier.get(url)),
-                data=data,
-                prefix=f"server{index}",
-            )
-            for index, (url, ways) in enumerate(api.credentials.items())
-        ]
-        if data is None:
-            self.ticked = _ticked_at_first(api, self.comparison)
-        else:
-            sent = set(data.getlist("operations"))
-            self.ticked = {index for index in range(len(api.operations)) if str(index) in sent}
-
-    def context(self) -> JSON:
-        api, comparison = self.api, self.comparison
-        statuses = [comparison.status(one) for one in api.operations]
-        servers = {url: index for index, url in enumerate(api.credentials)}
-        rows = [
-            {
-                "index": index,
-                "operation": one,
-                "name": item.key if (item := comparison.items.get(one.id)) else one.tool["name"],
-                "tags": "\n".join(one.tags),
-                "server": servers[one.server],
-                "tokens": compatibility.token_estimate(one.tool),
-                "status": status,
-                "deleted": one.id in comparison.deleted,
-                "ticked": index in self.ticked,
-            }
-            for index, (one, status) in enumerate(zip(api.operations, statuses, strict=True))
-        ]
-        changed = [one for one, status in zip(api.operations, statuses, strict=True) if status == "changed"]
-        previews = (preview(comparison.items[one.id], one) for one in changed[:DIFFS_SHOWN])
-        listed = list(items_of(self.server, "tool").filter(enabled=True).values_list("stored", flat=True))
-        return {
-            "api": api,
-            "rows": rows,
-            "tags": sorted(Counter(tag for one in api.operations for tag in one.tags).items()),
-            "again": bool(comparison.items or comparison.removed),
-            "counts": dict.fromkeys(("new", "changed", "unchanged"), 0) | Counter(statuses),
-            "changes": [change for change in previews if change.before != change.after],
-            "removed": comparison.removed,
-            "listed_tools": len(listed),
-            "listed_tokens": sum(map(compatibility.token_estimate, listed)),
-            "room": limits.ITEMS_PER_SERVER - items_of(self.server).count(),
-            "client_limit": compatibility.TOOLS,
-        }
-
-
-def _ticked_at_first(api: Api, comparison: Comparison) -> set[int]:
-    wanted = "changed" if comparison.items else "new" if len(api.operations) <= FEW_OPERATIONS else None
-    return {index for index, one in enumerate(api.operations) if comparison.status(one) == wanted}

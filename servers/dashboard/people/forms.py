@@ -1,7 +1,6 @@
 from django import forms
 
 from servers.accounts.models import Role
-from servers.dashboard.forms import line_field
 
 ROLES = {
     Role.OWNER: "Everything, including members and deletion.",
@@ -36,7 +35,3 @@ class PasswordForm(forms.Form):
 
 class SignUpForm(PasswordForm, EmailForm):
     pass
-
-
-class NameForm(forms.Form):
-    name = line_field("Acme", max_length=100)

@@ -14,8 +14,8 @@ from servers.dashboard.guards import workspace_view
 from servers.dashboard.links import redirect_back, redirect_to, url_for
 from servers.dashboard.paging import paged
 from servers.dashboard.people.forms import ROLES, InviteForm, RoleForm
-from servers.dashboard.people.searching import matching
 from servers.dashboard.refusals import refusals_on
+from servers.dashboard.searching import matching
 from servers.dashboard.toasts import refusals_as_toasts, toast
 from servers.errors import Refused
 

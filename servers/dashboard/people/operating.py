@@ -14,7 +14,7 @@ from servers.catalog.lookups import one
 from servers.dashboard.guards import operator_view
 from servers.dashboard.links import redirect_back
 from servers.dashboard.paging import paged
-from servers.dashboard.people.searching import matching
+from servers.dashboard.searching import matching
 from servers.dashboard.toasts import refusals_as_toasts, toast
 
 
@@ -25,7 +25,9 @@ def people(request: HttpRequest, actor: Actor) -> HttpResponse:
         has_totp=Exists(Authenticator.objects.filter(user=OuterRef("pk"))),
     )
     page = paged(request, found)
-    return render(request, "people/people.html", {"page": page, "is_open": invitations.sign_up_is_open()})
+    return render(
+        request, "people/all_accounts.html", {"page": page, "is_open": invitations.sign_up_is_open()}
+    )
 
 
 @operator_view

@@ -8,7 +8,7 @@ from django.urls import include, path, re_path
 from servers.accounts.models import Role
 from servers.dashboard.guards import public, signed_in
 from servers.dashboard.navigation import Entry
-from servers.dashboard.people import entrance, members, operating, own, workspace
+from servers.dashboard.people import entrance, members, operating, own, single_sign_on
 from servers.dashboard.people.own import library_page
 
 _entrance = [
@@ -25,8 +25,8 @@ _entrance = [
         public(account.password_reset_from_key),
         name="account_reset_password_from_key",
     ),
-    path("sso/", entrance.single_sign_on, name="single_sign_on"),
-    path("sso/callback/", entrance.single_sign_on_callback, name="single_sign_on_callback"),
+    path("sso/", single_sign_on.start, name="single_sign_on"),
+    path("sso/callback/", single_sign_on.callback, name="single_sign_on_callback"),
     path("sso/cancelled/", public(social.login_cancelled), name="socialaccount_login_cancelled"),
 ]
 _own = [
@@ -60,16 +60,8 @@ workspace_urls = [
     path("members/<int:user_id>/role/", members.change_role, name="member_role"),
     path("members/<int:user_id>/remove/", members.remove, name="member_remove"),
     path("members/invitations/<int:invitation_id>/withdraw/", members.withdraw, name="invitation_withdraw"),
-    path("audit/", workspace.audit, name="audit"),
-    path("settings/", workspace.settings, name="workspace_settings"),
-    path("settings/leave/", workspace.leave, name="workspace_leave"),
-    path("settings/delete/", workspace.delete, name="workspace_delete"),
 ]
-workspace_nav = [
-    Entry("Members", "users", "members", Role.VIEWER, 10, "Manage"),
-    Entry("Audit", "scroll-text", "audit", Role.OWNER, 50, "Manage"),
-    Entry("Settings", "settings", "workspace_settings", Role.MEMBER, 90, "Manage"),
-]
+workspace_nav = [Entry("Members", "users", "members", Role.VIEWER, 10, "Manage")]
 account_nav = [
     Entry("Account", "user-round", "account", order=10),
     Entry("All accounts", "shield", "people", order=30, operator=True),

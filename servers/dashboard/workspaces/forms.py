@@ -10,6 +10,10 @@ class WorkspaceForm(forms.Form):
     slug = slug_field("acme", follows="name")
 
 
+class NameForm(forms.Form):
+    name = line_field("Acme", max_length=100)
+
+
 class SetupForm(SignUpForm):
     name = line_field(
         "Acme",

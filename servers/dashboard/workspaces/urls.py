@@ -2,7 +2,7 @@ from django.urls import path
 
 from servers.accounts.models import Role
 from servers.dashboard.navigation import Entry
-from servers.dashboard.workspaces import hosts, views
+from servers.dashboard.workspaces import hosts, managing, views
 
 urlpatterns = [
     path("", views.home, name="home"),
@@ -14,8 +14,14 @@ workspace_urls = [
     path("hosts/", hosts.hosts, name="allowed_hosts"),
     path("hosts/allow/", hosts.allow, name="allow_host"),
     path("hosts/<int:host_id>/remove/", hosts.disallow, name="disallow_host"),
+    path("audit/", managing.audit, name="audit"),
+    path("settings/", managing.settings, name="workspace_settings"),
+    path("settings/leave/", managing.leave, name="workspace_leave"),
+    path("settings/delete/", managing.delete, name="workspace_delete"),
 ]
 workspace_nav = [
     Entry("Servers", "server", "workspace", Role.MEMBER, 10),
     Entry("Private hosts", "network", "allowed_hosts", Role.MEMBER, 40, "Manage", operator=True),
+    Entry("Audit", "scroll-text", "audit", Role.OWNER, 50, "Manage"),
+    Entry("Settings", "settings", "workspace_settings", Role.MEMBER, 90, "Manage"),
 ]

@@ -12,10 +12,10 @@ from servers.accounts.models import Role, Workspace
 from servers.dashboard.guards import workspace_view
 from servers.dashboard.links import redirect_to
 from servers.dashboard.paging import paged
-from servers.dashboard.people.forms import NameForm
-from servers.dashboard.people.searching import matching
 from servers.dashboard.refusals import refusals_on
+from servers.dashboard.searching import matching
 from servers.dashboard.toasts import refusals_as_toasts, toast
+from servers.dashboard.workspaces.forms import NameForm
 
 
 @workspace_view(Role.MEMBER, post=Role.OWNER)
@@ -26,7 +26,7 @@ def settings(request: HttpRequest, actor: Actor, workspace: Workspace) -> HttpRe
             workspaces.rename_workspace(actor, workspace, form.cleaned_data["name"])
             toast(request, "Saved.")
             return redirect_to("workspace_settings", workspace)
-    return render(request, "people/settings.html", {"form": form})
+    return render(request, "workspaces/settings.html", {"form": form})
 
 
 @workspace_view(Role.MEMBER)
@@ -55,4 +55,4 @@ def delete(request: HttpRequest, actor: Actor, workspace: Workspace) -> HttpResp
 def audit(request: HttpRequest, actor: Actor, workspace: Workspace) -> HttpResponse:
     events = matching(request, workspace.audit_events.order_by("-id"), "actor", "action", "target", "server")
     page = paged(request, events)
-    return render(request, "people/audit.html", {"page": page})
+    return render(request, "workspaces/audit.html", {"page": page})
