@@ -71,10 +71,13 @@ def _explanation(error: Exception) -> str | None:
         return str(error)
     if isinstance(error, OSError) and error.filename:
         return f"{error.filename}: {error.strerror}."
-    for cause in (error, error.__cause__):
-        if isinstance(cause, psycopg.OperationalError | psycopg.errors.InsufficientPrivilege):
-            return "Cannot use the database: " + str(cause).partition("\n")[0]
-    return None
+    cause: BaseException | None = error
+    while cause and not isinstance(cause, psycopg.Error):
+        cause = cause.__cause__ or cause.__context__
+    reason = "Cannot use the database: " + str(cause).partition("\n")[0]
+    if isinstance(cause, psycopg.errors.InsufficientPrivilege):
+        return f"{reason}. The role in PEGBOARD_DATABASE_URL must own the database."
+    return reason if isinstance(cause, psycopg.OperationalError) else None
 
 
 def _run_command(name: str, arguments: list[str]) -> None:

@@ -21,6 +21,7 @@ logger = logging.getLogger(__name__)
 # Advisory locks, as (class, id). The class spells "PEGB".
 MIGRATION_LOCK = (0x50454742, 1)
 SCHEDULER_LOCK = (0x50454742, 2)
+QUEUE_LOCK = (0x50454742, 3)
 RESTART_CHANNEL = "pegboard_restart"
 
 
@@ -66,6 +67,7 @@ def prepare(*, may_create: bool = True) -> bool:
     """Whether this made a new instance. Of processes that start together, one migrates."""
     from servers.accounts.installation import check_secret_key
 
+    check_encoding()
     is_new = False
     if _pending():
         with connect() as lock:
@@ -91,6 +93,16 @@ def new_instance_notice() -> str:
 def _place() -> str:
     name = settings.DATABASES["default"]["NAME"]
     return str(settings.DATA_DIR) if settings.PRIVATE_DATABASE else f"the database “{name}”"
+
+
+def check_encoding() -> None:
+    """In any other, a call with text that it lacks could not be logged."""
+    connection.ensure_connection()
+    if (encoding := connection.connection.info.parameter_status("server_encoding")) != "UTF8":
+        raise CannotRun(
+            f"The database's encoding is {encoding}, and Pegboard needs UTF8. "
+            "Make one with: CREATE DATABASE name OWNER role TEMPLATE template0 ENCODING 'UTF8'"
+        )
 
 
 def run_migrations() -> None:

@@ -2,7 +2,9 @@
 
 import subprocess
 
+import psycopg
 import pytest
+from psycopg.conninfo import conninfo_to_dict, make_conninfo
 
 from tests.support import home
 from tests.support.instance import free_port
@@ -36,6 +38,25 @@ def test_a_database_without_an_instance_is_left_empty(instance, empty_database):
     pegboard = instance(env={"PEGBOARD_DATABASE_URL": empty_database, "PEGBOARD_SECRET_KEY": "key"})
     assert "no Pegboard instance in the database" in pegboard.run("backup", "b", check=False).stderr
     assert pegboard.query("SELECT tablename FROM pg_tables WHERE schemaname = 'public'") == []
+
+
+@pytest.mark.parametrize(
+    ("options", "advice"),
+    [
+        ("OWNER {} TEMPLATE template0 LOCALE 'C' ENCODING 'LATIN1'", "needs UTF8"),
+        ("", "must own the database"),
+    ],
+)
+def test_an_unfit_database_is_refused_with_advice(instance, database, empty_database, options, advice):
+    role = conninfo_to_dict(empty_database)["user"]
+    with psycopg.connect(database, autocommit=True) as admin:
+        admin.execute(f"CREATE DATABASE unfit {options.format(role)}")
+        try:
+            pegboard = instance(env={"PEGBOARD_DATABASE_URL": make_conninfo(empty_database, dbname="unfit")})
+            said = pegboard.run("apply", "-", check=False).stderr
+        finally:
+            admin.execute("DROP DATABASE unfit WITH (FORCE)")
+    assert advice in said and said.count("\n") == 1
 
 
 def test_a_database_that_is_away_is_one_line_without_the_password(instance):

@@ -87,6 +87,6 @@ def _write_rows(table: Table, entry: IO[bytes]) -> None:
     # Rows come one by one, and compressing each alone is slow.
     with (
         tables.raw_connection().cursor().copy(copy_statement(table, "TO STDOUT")) as rows,
-        io.BufferedWriter(entry, CHUNK_BYTES) as buffered,  # type: ignore[type-var]
+        io.BufferedWriter(entry, CHUNK_BYTES) as buffered,
     ):
         buffered.writelines(rows)

@@ -33,6 +33,7 @@ def restore(file: IO[bytes], *, replace: bool) -> Index:
 def _restore(backup: zipfile.ZipFile, index: Index, replace: bool) -> None:
     if not set(index.migrations) <= database.known_migrations():
         raise Refused(f"A newer Pegboard ({index.version}) made this backup. Upgrade to restore it.")
+    database.check_encoding()
     # A key that was here before may be held by running processes, or guard another database.
     take_key = environment.SECRET_KEY_FILE in environment.generated and not tables.others_are_connected()
     raw = tables.raw_connection()

@@ -10,11 +10,23 @@ from kombu.transport import pgmq
 from pgmq import PGMQueue
 from psycopg_pool import ConnectionPool
 
+from pegboard import database
+
 # Kombu hides this notice itself, but in a way that fails when two threads connect at once.
 warnings.filterwarnings("ignore", r"list_queues\(\) now returns", UserWarning)
 
 
+class _Channel(pgmq.Channel):
+    def _maybe_enable_notify(self, queue: str, queue_name: str | None = None) -> None:
+        """Each worker makes the queue's trigger anew, which fails if two do it at once."""
+        if self.use_notify:
+            with database.connect() as lock:
+                lock.execute("SELECT pg_advisory_lock(%s, %s)", database.QUEUE_LOCK)
+                super()._maybe_enable_notify(queue, queue_name)  # type: ignore[no-untyped-call]
+
+
 class Transport(pgmq.Transport):
+    Channel = _Channel
     _pool: ConnectionPool | None = None
 
     def _create_pgmq_client(self) -> PGMQueue:
