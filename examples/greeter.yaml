@@ -1,7 +1,7 @@
 # pegboard apply greeter.yaml
 version: 1
 workspace: acme
-server: support
+server: greeter
 tools:
   - name: greet
     description: Greet someone by name.

@@ -1,6 +1,6 @@
 // A Pegboard webhook. It needs `npm install standardwebhooks`.
 //
-// SIGNING_SECRET=$(pegboard signing-secret acme/support) node webhook.mjs
+// SIGNING_SECRET=$(pegboard signing-secret acme/greeter) node webhook.mjs
 import { createServer } from "node:http";
 import { text } from "node:stream/consumers";
 import { Webhook, WebhookVerificationError } from "standardwebhooks";

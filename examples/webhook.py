@@ -1,6 +1,6 @@
 """A Pegboard webhook. It needs `pip install standardwebhooks`.
 
-SIGNING_SECRET=$(pegboard signing-secret acme/support) python webhook.py
+SIGNING_SECRET=$(pegboard signing-secret acme/greeter) python webhook.py
 """
 
 import json

@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, Any
 
 from django.core.management.base import BaseCommand, CommandParser
 
+from servers.errors import Refused
+
 if TYPE_CHECKING:
     from servers.catalog.models import Server
 
@@ -77,5 +79,7 @@ def read_input(name: str, limit: int | None = None) -> bytes:
     size = limit + 1 if limit else -1
     if name == "-":
         return sys.stdin.buffer.read(size)
+    if name.startswith(("http://", "https://")):
+        raise Refused("Commands read files, not URLs. Download it first, or pipe it in and give - as FILE.")
     with open(name, "rb") as file:
         return file.read(size)

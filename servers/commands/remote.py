@@ -51,7 +51,9 @@ class Remote:
             raise Refused(f"--url: {problem}")
         self._token = os.environ.get(TOKEN_VARIABLE, "").strip()
         if not re.fullmatch(r"[!-~]+", self._token):
-            raise Refused(f"Set {TOKEN_VARIABLE} to an API token of the workspace.")
+            raise Refused(
+                f"Set {TOKEN_VARIABLE} to a token from the API tokens page, or from `pegboard token`."
+            )
         self._url = url.rstrip("/").removesuffix("/api/v1")
         self._server = f"workspaces/{quote(workspace, safe='')}/servers/{quote(server, safe='')}"
 
@@ -79,6 +81,8 @@ class Remote:
             return Invalid(problems) if problems else kind(refusal["error"])
         if "Location" in error.headers:
             return Refused(f"{self._url} redirects elsewhere. Give --url the instance's public address.")
+        if error.code == 404:
+            return Refused(f"{self._url} answered 404. Give --url the instance's address, with no path.")
         is_plain = error.headers.get_content_type() == "text/plain"
         return kind(
             f"{self._url} answered {error.code}. {said[:300].decode(errors='replace') * is_plain}".strip()

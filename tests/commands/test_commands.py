@@ -107,6 +107,11 @@ def test_import_names_what_it_skips_and_replaces_every_server(run, site, tmp_pat
     assert site.server.connections.get().stored == {"base_url": "https://shop.example/v9"}
 
 
+def test_a_url_is_not_taken_for_a_missing_file(run, site):
+    with pytest.raises(Refused, match="not URLs"):
+        run("import", site.address, "https://shop.example/openapi.json")
+
+
 def test_import_names_every_way_of_signing_in(run, site):
     schemes = {
         "a": {"type": "http", "scheme": "basic"},

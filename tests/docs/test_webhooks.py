@@ -72,7 +72,7 @@ async def test_an_example_handler_answers_only_signed_calls(site, live, modern, 
         (EXAMPLES / "greeter.yaml")
         .read_text()
         .replace("acme", site.workspace.slug)
-        .replace("support", "main")
+        .replace("server: greeter", "server: main")
     )
     live.run("apply", "-", input=manifest.replace("9000", str(port)))
     env = os.environ | {

@@ -135,6 +135,12 @@ def test_all_of_is_merged():
     }
 
 
+def test_a_free_form_object_says_so_with_true_and_still_merges():
+    free, texts = ({"type": "object", "additionalProperties": more} for more in ({}, STRING))
+    assert field(free)["additionalProperties"] is True
+    assert field({"allOf": [free, texts]}) == field({"allOf": [texts, free]}) == texts
+
+
 def test_a_read_only_field_that_a_request_goes_on_to_require_is_kept():
     base = {"properties": {"id": STRING | {"readOnly": True}}}
     assert field({"allOf": [base, {"required": ["id"]}]})["properties"] == {"id": STRING}

@@ -125,7 +125,7 @@ class _Slices:
 
 
 def _events_of(text: str) -> Iterator[Any]:
-    return iter(yaml.CBaseLoader(_Slices(text)).get_event, None)
+    return iter(yaml.CBaseLoader(_Slices(text)).get_event, None)  # type: ignore[arg-type]
 
 
 def _unmasked(events: Iterator[Any], table: dict[int, str]) -> Iterator[Any]:

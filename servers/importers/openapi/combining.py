@@ -35,6 +35,8 @@ def both(first: JSON, second: JSON) -> JSON:
             merged[key] = [choice for choice in one if choice in other] or other
         elif key in _LOWER_BOUNDS or key in _UPPER_BOUNDS:
             merged[key] = (max if key in _LOWER_BOUNDS else min)(one, other)
+        elif key in ("items", "additionalProperties") and (one is True or other is True):
+            merged[key] = other if one is True else one
         elif key in ("items", "additionalProperties"):
             merged[key] = one is not False and other is not False and both(one, other)
         elif key in _UNMERGEABLE:

@@ -177,7 +177,9 @@ class Converter:
                 }
             more = given.get("additionalProperties")
             if isinstance(more, dict) or flag(more) is not None:
-                found["additionalProperties"] = flag(more) is not False and self._schema(more, depth, False)
+                # `true` and {} mean the same, but the Inspector warns of the second.
+                allowed = flag(more) is not False
+                found["additionalProperties"] = allowed and (self._schema(more, depth, False) or True)
         cuts = self._cuts
         rules = {
             keyword: self._schema(given[keyword], depth, False)

@@ -11,10 +11,10 @@ class Command(PegboardCommand):
     def add_arguments(self, parser: CommandParser) -> None:
         add_address(parser)
         add_url(parser)
-        parser.add_argument("--json", action="store_true", help="Print an object a line, with payloads.")
-        parser.add_argument("--limit", type=int, default=50, metavar="N", help="The default is 50; 0 is all.")
+        parser.add_argument("--json", action="store_true", help="print an object a line, with payloads")
+        parser.add_argument("--limit", type=int, default=50, metavar="N", help="0 is all (default: 50)")
         parser.add_argument(
-            "--follow", action="store_true", help="Print oldest first, and then each call as it ends."
+            "--follow", action="store_true", help="print oldest first, and then each call as it ends"
         )
 
     def handle(self, *args: Any, **options: Any) -> None:
