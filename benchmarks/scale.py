@@ -191,14 +191,21 @@ def pages(bench: Bench) -> None:
 
 
 def listeners(bench: Bench) -> None:
-    server, key = pegboard.add_server("heard", bench.backend)
+    """Each has a key of its own."""
+    from servers.access.keys import create_key, revoke_key
+    from servers.accounts.actors import COMMAND_LINE
+
+    server, _ = pegboard.add_server("heard", bench.backend)
     wanted = {"notifications": {"toolsListChanged": True}}
-    request = load.prepare(server.endpoint_url, key, MODERN, "subscriptions/listen", wanted)
+    keys = [create_key(COMMAND_LINE, server, str(number))[1] for number in range(LISTENERS + 7)]
+    requests = (
+        load.prepare(server.endpoint_url, key, MODERN, "subscriptions/listen", wanted) for key in keys
+    )
     heard: list[float] = []
 
     class Listener(asyncio.Protocol):
         def connection_made(self, transport: asyncio.Transport) -> None:
-            transport.write(request)
+            transport.write(next(requests))
 
         def data_received(self, data: bytes) -> None:
             if b"notifications/" in data:
@@ -228,12 +235,16 @@ def listeners(bench: Bench) -> None:
         before = memory()
         streams += await connect(LISTENERS - 100)
         print(f"Memory per idle stream: {(memory() - before) / (LISTENERS - 100) / 1024:.1f} KB")
-        times = []
-        for _ in range(7):
-            await asyncio.sleep(0.5)
-            committed = await asyncio.to_thread(lambda: edit(server) or time.perf_counter())
-            times.append((await last_of(LISTENERS) - committed) * 1000)
-        print(f"An edit to the last of {LISTENERS:,} listeners on two processes: {median(times):.0f} ms")
+        for revoking in (False, True):
+            times = []
+            for number in range(7):
+                await asyncio.sleep(0.5)
+                if revoking:
+                    await asyncio.to_thread(revoke_key, COMMAND_LINE, server, str(LISTENERS + number))
+                committed = await asyncio.to_thread(lambda: edit(server) or time.perf_counter())
+                times.append((await last_of(LISTENERS) - committed) * 1000)
+            when = ", just after a key is revoked" * revoking
+            print(f"An edit to the last of {LISTENERS:,} listeners{when}: {median(times):.0f} ms")
         for transport, _ in streams:
             transport.close()
 

@@ -10,7 +10,7 @@ from typing import Any
 
 import psycopg
 from django.conf import settings
-from psycopg_pool import AsyncConnectionPool
+from psycopg_pool import AsyncConnectionPool, PoolTimeout
 
 from servers.loop import alarms, per_loop
 
@@ -56,9 +56,13 @@ def _cut(connection: Connection) -> None:
         wire.shutdown(socket.SHUT_RDWR)
 
 
+class _Pool(AsyncConnectionPool[Connection]):
+    answered_at = 0.0
+
+
 @per_loop
-def _pool() -> AsyncConnectionPool[Connection]:
-    return AsyncConnectionPool(
+def _pool() -> _Pool:
+    return _Pool(
         settings.DATABASE_URL,
         kwargs=_OPTIONS,
         min_size=1,
@@ -70,16 +74,28 @@ def _pool() -> AsyncConnectionPool[Connection]:
     )
 
 
+async def _borrow(pool: _Pool) -> Connection:
+    """A long queue, as when thousands of clients come back at once, is no outage so long as it moves."""
+    give_up_at = time.monotonic() + QUERY_SECONDS
+    while True:
+        try:
+            return await pool.getconn()
+        except PoolTimeout:
+            if time.monotonic() > min(give_up_at, pool.answered_at + WAIT_SECONDS):
+                raise
+
+
 async def query(sql: str, params: Params | None = None) -> list[tuple[Any, ...]]:
     """Run one statement in its own transaction, and return its rows."""
     pool = _pool()
     try:
         if pool.closed:
             await pool.open()
-        connection = await pool.getconn()
+        connection = await _borrow(pool)
         try:
             with deadline(connection, QUERY_SECONDS):
                 cursor = await connection.execute(sql, params, binary=True)
+            pool.answered_at = time.monotonic()
             return await cursor.fetchall() if cursor.rownumber is not None else []
         finally:
             await pool.putconn(connection)

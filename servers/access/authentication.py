@@ -1,9 +1,13 @@
 """From a bearer token to a caller, cached per process until access changes."""
 
 import contextlib
+import math
 import time
+from collections import defaultdict
+from collections.abc import Awaitable, Iterable
 from functools import lru_cache
 from ipaddress import ip_address, ip_network
+from itertools import islice
 
 from servers import database
 from servers.access.callers import Caller
@@ -13,23 +17,24 @@ from servers.catalog.scopes import EVERYTHING, Scope
 from servers.catalog.snapshot import Snapshot
 from servers.loop import Shared, per_loop
 
-CALLERS_PER_WORKSPACE = 10_000
+CALLERS_PER_WORKSPACE = 30_000
 # A caller is looked up again this often, which is also how its last use is recorded.
 RECHECK_SECONDS = 60
 
-_CALLER = """
+_CALLERS = """
 WITH key AS (
-    SELECT id, name, read_only, item_ids, expires_at FROM access_key
-    WHERE token_hash = %(hash)s AND server_id = %(server)s AND revoked_at IS NULL
+    SELECT token_hash, id, name, read_only, item_ids, expires_at FROM access_key
+    WHERE token_hash = ANY(%(hashes)s) AND server_id = %(server)s AND revoked_at IS NULL
         AND (expires_at IS NULL OR expires_at > now())
 ), granted AS (
-    SELECT given.id AS grant_id, person.id, person.email, scope.read_only, scope.item_ids, token.expires_at
+    SELECT token.token_hash, given.id AS grant_id, person.id, person.email, scope.read_only, scope.item_ids,
+        token.expires_at
     FROM oauth_token token
     JOIN oauth_grant given ON given.id = token.grant_id AND given.server_id = %(server)s
     JOIN accounts_membership member ON member.id = given.membership_id
     JOIN accounts_user person ON person.id = member.user_id AND person.is_active
     LEFT JOIN oauth_rolescope scope ON scope.server_id = given.server_id AND scope.role = member.role
-    WHERE token.token_hash = %(hash)s AND token.kind = 'access' AND token.expires_at > now()
+    WHERE token.token_hash = ANY(%(hashes)s) AND token.kind = 'access' AND token.expires_at > now()
 ), key_used AS (
     UPDATE access_key SET last_used_at = now() WHERE id IN (
         SELECT id FROM access_key
@@ -44,19 +49,19 @@ WITH key AS (
         FOR UPDATE SKIP LOCKED
     )
 )
-SELECT 'key', id, name, read_only, item_ids, extract(epoch FROM expires_at)::float8, NULL::bigint FROM key
+SELECT token_hash, 'key', id, name, read_only, item_ids, date_part('epoch', expires_at), NULL::bigint FROM key
 UNION ALL
-SELECT 'user', id, email, read_only IS TRUE, item_ids, extract(epoch FROM expires_at)::float8, grant_id
+SELECT token_hash, 'user', id, email, read_only IS TRUE, item_ids, date_part('epoch', expires_at), grant_id
 FROM granted
 """
 
 
-async def _find(server_id: int, token_hash: str) -> Caller | None:
-    rows = await database.query(_CALLER, {"hash": token_hash, "server": server_id})
-    for kind, caller_id, name, read_only, item_ids, expires_at, grant_id in rows:
-        scope = Scope.of(read_only, item_ids)
-        return Caller(kind, str(caller_id), name, scope, expires_at or float("inf"), grant_id)
-    return None
+async def _find(server_id: int, token_hashes: Iterable[str]) -> dict[str, Caller]:
+    rows = await database.query(_CALLERS, {"hashes": list(token_hashes), "server": server_id})
+    return {
+        token_hash: Caller(kind, str(id_), name, Scope.of(read_only, items), expires_at or math.inf, grant_id)
+        for token_hash, kind, id_, name, read_only, items, expires_at, grant_id in rows
+    }
 
 
 _SCOPE = {
@@ -92,7 +97,9 @@ class Authenticator:
         self._known: dict[int, dict[tuple[int, str], tuple[Caller, float]]] = {}
         self._bus.on(ACCESS_CHANGED, lambda workspace_id: self._known.pop(workspace_id, None))
         self._bus.on(RECONNECTED, self._known.clear)
-        self._look_up = Shared(self._load, fresh=True)
+        # By workspace and server. When thousands of clients come back at once, they share a few queries.
+        self._wanted: defaultdict[tuple[int, int], set[str]] = defaultdict(set)
+        self._next_query = Shared(self._load, fresh=True)
 
     def cached(self, snapshot: Snapshot, token_hash: str) -> Caller | None:
         """On None, ask `confirmed`."""
@@ -101,19 +108,35 @@ class Authenticator:
         return found[0] if found and time.time() < found[1] and self._bus.trusted else None
 
     async def confirmed(self, snapshot: Snapshot, token_hash: str) -> Caller | None:
-        return await self._look_up((snapshot.workspace_id, snapshot.id, token_hash))
+        return (await self._look_up(snapshot, [token_hash])).get(token_hash)
 
-    async def _load(self, wanted: tuple[int, int, str]) -> Caller | None:
-        workspace_id, server_id, token_hash = wanted
+    async def still_valid(self, snapshot: Snapshot, token_hashes: Iterable[str]) -> dict[str, Caller]:
+        """For open streams, which may be thousands. It asks only about those that are in doubt."""
+        known = self._known.get(snapshot.workspace_id, {}) if self._bus.trusted else {}
+        callers, doubtful, now = {}, [], time.time()
+        for token_hash in token_hashes:
+            if (found := known.get((snapshot.id, token_hash))) and now < found[0].expires_at:
+                callers[token_hash] = found[0]
+            else:
+                doubtful.append(token_hash)
+        return callers | await self._look_up(snapshot, doubtful) if doubtful else callers
+
+    def _look_up(self, snapshot: Snapshot, token_hashes: list[str]) -> Awaitable[dict[str, Caller]]:
+        self._wanted[snapshot.workspace_id, snapshot.id].update(token_hashes)
+        return self._next_query((snapshot.workspace_id, snapshot.id))
+
+    async def _load(self, ids: tuple[int, int]) -> dict[str, Caller]:
+        (workspace_id, server_id), token_hashes = ids, self._wanted.pop(ids)
         # A change during the query discards this dict, and with it what is about to be stored.
         known = self._known.setdefault(workspace_id, {})
-        caller = await _find(server_id, token_hash)
-        known.pop((server_id, token_hash), None)
-        if caller:
-            if len(known) >= CALLERS_PER_WORKSPACE:
-                del known[next(iter(known))]
+        callers = await _find(server_id, token_hashes)
+        for token_hash in token_hashes:
+            known.pop((server_id, token_hash), None)
+        for token_hash, caller in callers.items():
             known[server_id, token_hash] = caller, min(caller.expires_at, time.time() + RECHECK_SECONDS)
-        return caller
+        for oldest in list(islice(known, max(0, len(known) - CALLERS_PER_WORKSPACE))):
+            del known[oldest]
+        return callers
 
 
 authenticator = per_loop(Authenticator)

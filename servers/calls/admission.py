@@ -5,7 +5,7 @@ from collections.abc import Awaitable
 from django.conf import settings
 
 from servers.access.authentication import current_scope
-from servers.calls import rates
+from servers.calls import rates, slow
 from servers.calls.call import Invocation, Stopped
 from servers.calls.crowding import Crowd
 from servers.calls.models import Outcome
@@ -25,7 +25,9 @@ calls_in_flight = per_loop(lambda: Crowd("calls", settings.WORKSPACE_CALL_LIMIT)
 
 async def spend(call: Invocation, name: str, rate: Rate, whose: str) -> None:
     if lease := await rates.limiter().take(f"{call.snapshot.id} {name}", rate):
-        call.logged = call.caller.type != "anonymous" or lease.refusals <= LOGGED_ANONYMOUS_REFUSALS
+        flood = call.caller.type == "anonymous" and lease.refusals > LOGGED_ANONYMOUS_REFUSALS
+        # A row that already shows the call as running must be ended.
+        call.logged = not flood or slow.running_calls().get(call, False)
         message = f"{whose} rate limit of {rate.calls}/{_PERIOD_NAMES[rate.seconds]} is used up."
         raise Stopped(Outcome.RATE_LIMITED, "rate limit", too_many(message, rates.retry_after(lease)))
 

@@ -66,8 +66,7 @@ async def run(
     except Exception as error:
         ending = endings.after_failure(call, error)
     finally:
-        # A row that already shows the call as running must be ended.
-        call.logged |= running.pop(call)
+        del running[call]
         if entered:
             crowd.leave(workspace_id)
     encoded = endings.encode(call, ending)

@@ -78,23 +78,18 @@ def token_hash(http: Http) -> str | None:
     return crypto.token_hash(token.strip() if scheme.lower() == "bearer" else "")
 
 
-async def identify(snapshot: Snapshot, hashed: str | None, address: str) -> Caller | None:
-    if hashed is None:
-        return anonymous(address) if snapshot.settings.access == "public" else None
-    known = authenticator()
-    return known.cached(snapshot, hashed) or await known.confirmed(snapshot, hashed)
-
-
 async def admit(http: Http, snapshot: Snapshot) -> tuple[Snapshot, Caller]:
-    hashed = token_hash(http)
-    caller = await identify(snapshot, hashed, http.address)
-    if caller is None and hashed is None:
+    if hashed := token_hash(http):
+        known = authenticator()
+        if caller := known.cached(snapshot, hashed) or await known.confirmed(snapshot, hashed):
+            return snapshot, caller
+        raise unauthorized(http, snapshot, token_given=True)
+    if snapshot.settings.access != "public":
         # It may have been made public a moment ago.
         snapshot = await snapshots().confirmed(snapshot.address) or snapshot
-        caller = await identify(snapshot, None, http.address)
-    if caller is None:
-        raise unauthorized(http, snapshot, token_given=hashed is not None)
-    return snapshot, caller
+    if snapshot.settings.access != "public":
+        raise unauthorized(http, snapshot, token_given=False)
+    return snapshot, anonymous(http.address)
 
 
 def unauthorized(http: Http, snapshot: Snapshot, *, token_given: bool) -> ProtocolError:

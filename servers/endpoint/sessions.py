@@ -3,12 +3,13 @@
 import contextlib
 import secrets
 import time
+from collections.abc import Awaitable
 from dataclasses import asdict, dataclass, field
 
 from cachetools import LRUCache
 
 from servers import bus, database, jsontext, limits
-from servers.loop import per_loop, spawn
+from servers.loop import Shared, per_loop, spawn
 from servers.protocol.client import Client
 
 SESSION_CHANGED = "session"
@@ -20,6 +21,15 @@ TRIM_ONE_IN = 100
 _LOAD = f"""
 SELECT server_id, owner, client, log_level, seen, subscriptions, stream, extract(epoch FROM used_at)::float8
 FROM endpoint_session WHERE id = %s AND used_at > now() - interval '{limits.SESSION_IDLE_DAYS} days'
+"""
+# Locked in one order, so that two processes cannot deadlock.
+_NOTE_SEEN = """
+UPDATE endpoint_session SET seen = seen || noted.lists
+FROM (
+    SELECT id, value AS lists FROM jsonb_each(%s::jsonb) JOIN endpoint_session ON id = key
+    ORDER BY id FOR UPDATE OF endpoint_session
+) noted
+WHERE endpoint_session.id = noted.id
 """
 _TRIM = """
 DELETE FROM endpoint_session WHERE id IN (
@@ -45,8 +55,7 @@ class LiveSession:
     async def saw(self, list_name: str, digest: str, revision: int) -> None:
         """What a client has fetched, not what it was sent, decides whether it is told on reconnecting."""
         if self._noted.get(list_name) != revision:
-            sql = "UPDATE endpoint_session SET seen = seen || %s::jsonb WHERE id = %s"
-            await database.query(sql, [jsontext.to_text({list_name: digest}), self.id])
+            await sessions().note_seen(self.id, list_name, digest)
             self._noted[list_name] = revision
 
     async def read(self, uri: str, version: str) -> None:
@@ -89,6 +98,17 @@ class Sessions:
         self._cache: LRUCache[str, LiveSession] = LRUCache(CACHED_SESSIONS)
         # An id leaves this when it changes, and a load that then finds it gone keeps nothing.
         self._loading: dict[str, object] = {}
+        self._seen: dict[str, dict[str, str]] = {}
+        self._next_write = Shared(self._write_seen, fresh=True)
+
+    def note_seen(self, session_id: str, list_name: str, digest: str) -> Awaitable[None]:
+        """After an edit every client lists at once, so they share an UPDATE."""
+        self._seen.setdefault(session_id, {})[list_name] = digest
+        return self._next_write(None)
+
+    async def _write_seen(self, _: None) -> None:
+        seen, self._seen = self._seen, {}
+        await database.query(_NOTE_SEEN, [jsontext.to_text(seen)])
 
     def forget(self, session_id: str) -> None:
         self._cache.pop(session_id, None)

@@ -14,6 +14,7 @@ from servers.bus import RECONNECTED, get_bus
 from servers.calls.crowding import Crowd
 from servers.catalog.contents import RESOURCE_UPDATED
 from servers.catalog.edits import SERVER_CHANGED
+from servers.catalog.scopes import Scope
 from servers.catalog.snapshot import Address, Snapshot
 from servers.catalog.snapshot_cache import snapshots
 from servers.catalog.views import view_of
@@ -179,17 +180,21 @@ class Streams:
 
     async def _catch_up(self, audience: Audience, listeners: set[Listener]) -> None:
         snapshot = await snapshots().confirmed(audience.address)
-        by_token: dict[str | None, list[Listener]] = {}
+        if snapshot is None or snapshot.id != audience.server_id:
+            for listener in listeners:
+                listener.end()
+            return
+        by_scope: dict[Scope | None, list[Listener]] = {}
+        callers = await authenticator().still_valid(
+            snapshot, {one.token_hash for one in listeners if one.token_hash}
+        )
         for listener in listeners:
-            by_token.setdefault(listener.token_hash, []).append(listener)
+            caller = callers.get(listener.token_hash) if listener.token_hash else listener.caller
+            scope = caller.scope if caller and snapshot.admits(snapshot.id, caller.type) else None
+            by_scope.setdefault(scope, []).append(listener)
         busy_until = time.monotonic() + TURN_SECONDS
-        for token_hash, group in by_token.items():
-            caller = (
-                snapshot
-                and snapshot.id == audience.server_id
-                and await gate.identify(snapshot, token_hash, "")
-            )
-            view = view_of(snapshot, caller.scope) if snapshot and caller else None
+        for scope, group in by_scope.items():
+            view = view_of(snapshot, scope) if scope else None
             for listener in group:
                 if view:
                     listener.catch_up(view)
