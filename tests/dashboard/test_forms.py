@@ -51,9 +51,9 @@ def test_problems_go_to_the_nearest_field():
     assert form.errors == {"log_mask": ["[2]: Bad."], "url": ["Bad."], "__all__": ["elsewhere[0]: Bad."]}
 
 
-def test_a_conflict_keeps_what_was_typed_and_offers_the_current_version():
+def test_a_refusal_with_no_place_is_shown_above_what_was_typed():
     html = str(refused(Conflict("100% changed.")))
-    assert "100% changed." in html and "typed</textarea>" in html and "current version" in html
+    assert "100% changed." in html and "typed</textarea>" in html
 
 
 def test_a_missing_object_is_not_a_form_error():

@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 
 from servers.calls import records
 from servers.dashboard.log.exports import inert
+from servers.dashboard.templatetags.calls import outcome_badge
 from tests.fixtures.sites import Site
 from tests.insights.logged import DAY, HOUR, MINUTE, Reader, row, write
 
@@ -174,3 +175,9 @@ def test_no_cell_starts_a_formula_or_loses_its_text(text):
 def test_a_new_server_s_overview_says_what_to_do_and_sends_a_member_on(site, owner):
     assert "Add a tool" in owner.get("overview").text
     assert Reader(site, site.member("member")).get("overview").url.endswith("/connect/")
+
+
+def test_an_error_and_a_failure_differ_in_words_and_in_look():
+    error, failure = outcome_badge("error"), outcome_badge("failed")
+    assert ">Backend error<" in error and "hollow" not in error
+    assert ">No usable answer<" in failure and "hollow" in failure

@@ -161,3 +161,8 @@ def test_a_strangers_guesses_do_not_lock_out_a_browser_that_has_signed_in():
     for _ in range(5):
         log_in(own, user.email, "wrong")
     assert "Too many" in log_in(own, user.email).text
+
+
+def test_a_dead_password_link_says_what_to_do():
+    page = stranger().get("/accounts/reset/1-spent/").text
+    assert "This link no longer works" in page and 'href="/accounts/reset/"' in page

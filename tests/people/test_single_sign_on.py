@@ -100,3 +100,8 @@ def test_a_token_for_another_application_is_refused(provider):
 def test_a_provider_that_is_down_is_said_to_be():
     with configured(f"http://127.0.0.1:{free_port()}"):
         assert "could not be reached" in stranger().post("/accounts/sso/", follow=True).text
+
+
+def test_a_refusal_by_the_provider_is_explained(provider):
+    page = stranger().get("/accounts/sso/callback/", {"error": "server_error"}, follow=True).text
+    assert "Single sign-on did not work" in page

@@ -5,7 +5,7 @@ from servers.accounts.models import Role
 ROLES = {
     Role.OWNER: "Everything, including members and deletion.",
     Role.EDITOR: "Builds servers, makes keys and decides on approvals.",
-    Role.VIEWER: "Sees definitions and the log, but no payloads.",
+    Role.VIEWER: "Connects clients, and sees definitions and the log without payloads.",
     Role.MEMBER: "Only connects clients.",
 }
 

@@ -100,7 +100,7 @@ def code(value: Any, label: str = "", copy: bool = True, wrap: bool = True) -> s
 @register.simple_tag
 def copyable(text: str, label: str = "") -> str:
     """A long address breaks after a slash."""
-    return _component("copyable", parts=text.split("/"), label=label)
+    return _component("copyable", parts=text.split("/") if "://" in text else [text], label=label)
 
 
 @register.simple_tag

@@ -39,6 +39,7 @@ def blocked_host(workspace: Workspace, url: str) -> Blocked | None:
 
 def _page(request: HttpRequest, workspace: Workspace, form: HostForm) -> HttpResponse:
     context = {"form": form, "hosts": workspace.allowed_hosts.order_by("host", "port")}
+    context["networks"] = settings.ALLOWED_NETWORKS
     return render(request, "workspaces/hosts.html", context)
 
 
