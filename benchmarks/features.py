@@ -145,16 +145,9 @@ FEATURES: dict[str, Callable[[str, int], Case]] = {
 
 
 def requests_of(slug: str, case: Case) -> list[bytes]:
-    from servers.access.keys import create_key
-    from servers.accounts.actors import COMMAND_LINE
-    from servers.catalog.scopes import Scope
-
     server, key = pegboard.add_server(slug, {}, [], **case.manifest)
     ids = list(server.items.filter(kind="tool").values_list("id", flat=True))
-    keys = [
-        create_key(COMMAND_LINE, server, f"key {number}", Scope.of(False, ids[number : number + 50]))[1]
-        for number in range(case.scopes)
-    ]
+    keys = pegboard.add_keys(server, case.scopes, lambda number: ids[number : number + 50])
     return [
         load.prepare(server.endpoint_url, each, MODERN, case.method, case.params) for each in keys or [key]
     ]

@@ -14,7 +14,7 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
-from http.client import HTTPConnection, HTTPResponse
+from http.client import HTTPConnection
 from itertools import starmap
 from pathlib import Path
 from socket import create_connection
@@ -118,19 +118,30 @@ def large_arguments(bench: Bench) -> None:
 
 
 def scoped_keys(bench: Bench) -> None:
-    from servers.access.keys import create_key
-    from servers.accounts.actors import COMMAND_LINE
-    from servers.catalog.scopes import Scope
-
     server, key = pegboard.add_server("scoped", bench.backend, MANY_TOOLS)
     ids = list(server.items.order_by("id").values_list("id", flat=True))
-    scopes = [Scope.of(False, ids[: 1000 + number]) for number in range(100)]
-    scoped = [(server, create_key(COMMAND_LINE, server, f"k{n}", scope)[1]) for n, scope in enumerate(scopes)]
+    scoped = [(server, each) for each in pegboard.add_keys(server, 100, lambda number: ids[: 1000 + number])]
     bench.calls(scoped, 2)
     ratios = [
         bench.calls(scoped, 3).per_second / bench.calls([(server, key)], 3).per_second for _ in range(3)
     ]
     print(f"Calls by 100 keys, each scoped to 1,000 tools, against one plain key: {median(ratios):.2f}x")
+
+
+def occasional_callers(bench: Bench) -> None:
+    """Nothing of the caller is cached and no commit is shared, as when each calls once a minute."""
+    server, key = pegboard.add_server("occasional", bench.backend, rate_limit="600/minute")
+    keys = [key, *pegboard.add_keys(server, 2000)]
+    first, *others = (load.prepare(server.endpoint_url, each, MODERN, "tools/call", CALL) for each in keys)
+    with create_connection(("127.0.0.1", bench.instance.port)) as wire:
+        load.ask(wire, first, CALLED)
+        before = bench.cpu(), pegboard.postgres_cpu(bench.instance)
+        times = [milliseconds(partial(load.ask, wire, request, CALLED)) for request in others]
+    after = bench.cpu(), pegboard.postgres_cpu(bench.instance)
+    ours, its = ((end - start) * 1e6 / len(others) for start, end in zip(before, after, strict=True))
+    print(
+        f"A caller's first call in a minute: {median(times):.2f} ms; CPU {ours:.0f} µs, Postgres {its:.0f} µs"
+    )
 
 
 def many_servers(bench: Bench) -> None:
@@ -153,10 +164,7 @@ def after_an_edit(bench: Bench) -> None:
 
     def ask(method: str) -> None:
         params, expected = workload.REQUESTS[method]
-        wire.sendall(load.prepare(server.endpoint_url, key, MODERN, method, params))
-        reply = HTTPResponse(wire)
-        reply.begin()
-        assert expected.encode() in reply.read()
+        load.ask(wire, load.prepare(server.endpoint_url, key, MODERN, method, params), expected)
 
     with create_connection(("127.0.0.1", bench.instance.port)) as wire:
         cold = milliseconds(partial(ask, "tools/call"))
@@ -192,12 +200,12 @@ def pages(bench: Bench) -> None:
 
 def listeners(bench: Bench) -> None:
     """Each has a key of its own."""
-    from servers.access.keys import create_key, revoke_key
+    from servers.access.keys import revoke_key
     from servers.accounts.actors import COMMAND_LINE
 
     server, _ = pegboard.add_server("heard", bench.backend)
     wanted = {"notifications": {"toolsListChanged": True}}
-    keys = [create_key(COMMAND_LINE, server, str(number))[1] for number in range(LISTENERS + 7)]
+    keys = pegboard.add_keys(server, LISTENERS + 7)
     requests = (
         load.prepare(server.endpoint_url, key, MODERN, "subscriptions/listen", wanted) for key in keys
     )
@@ -271,6 +279,7 @@ MEASURES = {
         large_replies,
         large_arguments,
         scoped_keys,
+        occasional_callers,
         slow_calls,
         many_servers,
         starting,

@@ -6,6 +6,8 @@ import tempfile
 import urllib.request
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from http.client import HTTPResponse
+from socket import socket
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -62,6 +64,13 @@ def prepare(url: str, key: str | None, revision: str, method: str, params: dict[
     headers |= wire.headers(message) | {"host": address.netloc, "content-length": str(len(body))}
     head = "".join(f"{name}: {value}\r\n" for name, value in headers.items())
     return f"POST {address.path} HTTP/1.1\r\n{head}\r\n".encode() + body
+
+
+def ask(wire: socket, request: bytes, expected: str) -> None:
+    wire.sendall(request)
+    reply = HTTPResponse(wire)
+    reply.begin()
+    assert expected.encode() in reply.read()
 
 
 def _lua(data: bytes) -> str:

@@ -2,7 +2,7 @@
 
 import os
 import secrets
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import timedelta
 from typing import Any
@@ -85,3 +85,14 @@ def add_server(
     applying.apply(COMMAND_LINE, reading.read_manifest(encode(manifest | settings)))
     server = get_server_at(COMMAND_LINE, f"{slug}/{name}", Role.OWNER)
     return server, create_key(COMMAND_LINE, server, "benchmark")[1]
+
+
+def add_keys(
+    server: Any, count: int, items_of: Callable[[int], list[int] | None] = lambda _: None
+) -> list[str]:
+    """Each is named by its number, from which `items_of` gives its scope."""
+    from servers.access.keys import create_key
+    from servers.accounts.actors import COMMAND_LINE
+    from servers.catalog.scopes import Scope
+
+    return [create_key(COMMAND_LINE, server, str(n), Scope.of(False, items_of(n)))[1] for n in range(count)]
