@@ -16,7 +16,7 @@ from tests.support.instance import Instance
 
 SERVERS = "workspaces/bench/servers"
 UPLOADS = 5
-LOGGED_CALLS = 300_000
+LOGGED_CALLS = 200_000
 
 
 def mixed_items(count):

@@ -1,6 +1,8 @@
 """Replies that are sent without Django."""
 
+import asyncio
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from typing import Any
 
 Scope = dict[str, Any]
@@ -8,6 +10,7 @@ Receive = Callable[[], Awaitable[Any]]
 Send = Callable[[Any], Awaitable[None]]
 
 RETRY_SOON = (b"retry-after", b"1")
+LINGER_SECONDS = 1
 
 
 async def answer(
@@ -26,3 +29,20 @@ async def answer(
     ]
     await send({"type": "http.response.start", "status": status, "headers": headers})
     await send({"type": "http.response.body", "body": body})
+
+
+def lingering(receive: Receive, send: Send) -> Send:
+    """Closing on a client that is still sending resets the connection before it has read the reason."""
+
+    async def send_and_linger(message: Any) -> None:
+        if message["type"] != "http.response.body":
+            await send(message)
+            return
+        await send(message | {"more_body": True})
+        with suppress(TimeoutError):
+            async with asyncio.timeout(LINGER_SECONDS):
+                while (await receive()).get("more_body"):
+                    pass
+        await send({"type": "http.response.body"})
+
+    return send_and_linger

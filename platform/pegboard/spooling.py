@@ -1,26 +1,19 @@
 """Bounds what Django spools: it writes a whole body to a temporary file before it asks who sent it."""
 
-import asyncio
-import io
 import json
 from collections import Counter
 from collections.abc import Awaitable, Callable
-from contextlib import suppress
-from functools import cached_property, partial
-from importlib import import_module
+from functools import cached_property
 from typing import Any, NamedTuple
 
-from channels.db import database_sync_to_async
 from django.conf import settings
-from django.contrib.auth import get_user
-from django.core.handlers.asgi import ASGIRequest
 from django.db import OperationalError
 from django.urls import Resolver404, resolve
 
-from pegboard.answers import RETRY_SOON, Receive, Scope, Send, answer
+from pegboard.answers import RETRY_SOON, Receive, Scope, Send, answer, lingering
+from pegboard.senders import is_for_api, sender_of
 from servers import limits
 from servers.api import refusals
-from servers.api.urls import ApiToken
 from servers.importers.manifest.reading import MANIFEST_BYTES
 
 UPLOAD_ROUTES = {
@@ -39,7 +32,6 @@ FREE_BYTES = 64 * limits.KB
 TOTAL_BYTES = 2 * MANIFEST_BYTES
 # No one sender can keep the others from uploading.
 SENDER_BYTES = TOTAL_BYTES * 3 // 4
-LINGER_SECONDS = 1
 
 
 class Refusal(NamedTuple):
@@ -74,7 +66,7 @@ class Spool:
         finally:
             body.release()
         if body.refusal:
-            await _refuse(scope, _lingering(receive, send), body.refusal)
+            await _refuse(scope, lingering(receive, send), body.refusal)
 
 
 class _Body:
@@ -92,11 +84,11 @@ class _Body:
             self.refusal = Refusal(413, too_large(self._limit))
         elif not self._sender:
             try:
-                self._sender = await _sender(self._scope)
+                self._sender = await sender_of(self._scope)
             except OperationalError:
                 self.refusal = _NO_DATABASE
             else:
-                self.refusal = None if self._sender else _NO_TOKEN if _is_api(self._scope) else _SIGNED_OUT
+                self.refusal = None if self._sender else _NO_TOKEN if is_for_api(self._scope) else _SIGNED_OUT
 
     async def receive(self) -> Any:
         message = await self._receive()
@@ -125,23 +117,6 @@ def too_large(limit: int) -> str:
     )
 
 
-@partial(database_sync_to_async, thread_sensitive=False)
-def _sender(scope: Scope) -> str:
-    """The person, or the token's workspace, by the headers alone. Empty for a stranger."""
-    request = ASGIRequest(scope, io.BytesIO())
-    if _is_api(scope):
-        actor = ApiToken()(request)
-        return f"workspace {actor.workspace_id}" if actor else ""
-    sessions = import_module(settings.SESSION_ENGINE)
-    request.session = sessions.SessionStore(request.COOKIES.get(settings.SESSION_COOKIE_NAME))
-    user = get_user(request)
-    return f"user {user.pk}" if user.is_authenticated else ""
-
-
-def _is_api(scope: Scope) -> bool:
-    return bool(scope["path"].startswith("/api/"))
-
-
 def _is_upload(scope: Scope) -> bool:
     try:
         return scope["method"] in ("POST", "PUT") and resolve(scope["path"]).view_name in UPLOAD_ROUTES
@@ -149,27 +124,10 @@ def _is_upload(scope: Scope) -> bool:
         return False
 
 
-def _lingering(receive: Receive, send: Send) -> Send:
-    """Closing on a client that is still sending resets the connection before it has read the reason."""
-
-    async def send_and_linger(message: Any) -> None:
-        if message["type"] != "http.response.body":
-            await send(message)
-            return
-        await send(message | {"more_body": True})
-        with suppress(TimeoutError):
-            async with asyncio.timeout(LINGER_SECONDS):
-                while (await receive()).get("more_body"):
-                    pass
-        await send({"type": "http.response.body"})
-
-    return send_and_linger
-
-
 async def _refuse(scope: Scope, send: Send, refusal: Refusal) -> None:
     status, reason, more_headers = refusal
     headers = [(b"connection", b"close"), *more_headers]
-    if _is_api(scope):
+    if is_for_api(scope):
         await answer(send, status, json.dumps({"error": reason}), *headers, content_type=b"application/json")
     else:
         await answer(send, status, reason, *headers)

@@ -1,6 +1,7 @@
 """What every route shares: its caller, its role, and how it answers."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from datetime import UTC, datetime
 from functools import wraps
 from typing import Annotated, Any, TypeVar
@@ -14,6 +15,7 @@ from servers.accounts.actors import Actor
 from servers.accounts.models import Role
 from servers.catalog.lookups import get_server
 from servers.catalog.models import Server
+from servers.errors import Invalid
 from servers.jsontext import JSON
 
 View = TypeVar("View", bound=Callable[..., Any])
@@ -84,6 +86,15 @@ class Routes:
 
 def server_of(request: Request, workspace: str, slug: str) -> Server:
     return get_server(request.auth, workspace, slug, request.need)
+
+
+@contextmanager
+def problems_under(key: str) -> Iterator[None]:
+    """Their places then start from the top of the request's body."""
+    try:
+        yield
+    except Invalid as error:
+        raise error.under(key) from None
 
 
 def answer(value: JSON | None, status: int = 200) -> HttpResponse:

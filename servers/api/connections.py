@@ -4,12 +4,11 @@ from django.http import HttpResponse
 from pydantic import Field, SkipValidation
 
 from servers.accounts.models import Role
-from servers.api.base import SERVER, VERSION, Request, Routes, Shape, answer, server_of
+from servers.api.base import SERVER, VERSION, Request, Routes, Shape, answer, problems_under, server_of
 from servers.catalog import connections
 from servers.catalog.lookups import get_connection
 from servers.catalog.models import Connection as ConnectionRow
 from servers.definitions.connections import ConnectionDefinition
-from servers.errors import Invalid
 from servers.importers.manifest.reading import read_connection
 from servers.jsontext import JSON
 
@@ -54,10 +53,8 @@ def save_connection(
 ) -> HttpResponse:
     """A secret that is left out keeps the stored one, unless the address that gets it changes."""
     found = server_of(request, workspace, server)
-    try:
+    with problems_under("definition"):
         definition = read_connection(body.definition)
-    except Invalid as error:
-        raise error.under("definition") from None
     return answer(_shown(connections.save_connection(request.auth, found, name, definition, body.version)))
 
 

@@ -1,5 +1,5 @@
 from datetime import datetime
-from typing import Any, Literal
+from typing import Any
 
 from django.http import HttpResponse
 from django.utils.http import content_disposition_header
@@ -8,7 +8,7 @@ from pydantic import Field, SkipValidation
 
 from servers import limits
 from servers.accounts.models import Role
-from servers.api.base import BYTES, SERVER, VERSION, Request, Routes, Shape, answer, server_of
+from servers.api.base import BYTES, SERVER, VERSION, Request, Routes, Shape, answer, problems_under, server_of
 from servers.catalog import contents, items
 from servers.catalog.edits import editing
 from servers.catalog.lookups import get_item, items_of
@@ -17,6 +17,7 @@ from servers.catalog.models import Server
 from servers.definitions import media
 from servers.definitions.items import ItemDefinition, Kind, Prompt, Resource, ResourceTemplate, Tool
 from servers.errors import Invalid, NotFound
+from servers.importers.manifest.content import Encoding
 from servers.importers.manifest.reading import read_item
 from servers.importers.manifest.typed import settle
 from servers.jsontext import JSON
@@ -51,7 +52,7 @@ class InlineResource(Resource):
 
     text: str | None = None
     blob: str | None = Field(None, description="Base64.")
-    encoding: Literal["utf-8", "utf-8-sig", "utf-16", "utf-32"] | None = None
+    encoding: Encoding | None = None
 
 
 Given = SkipValidation[Tool | InlineResource | ResourceTemplate | Prompt]
@@ -87,7 +88,7 @@ def _save(
     version: int | None = None,
 ) -> JSON:
     definition: ItemDefinition
-    try:
+    with problems_under("definition"):
         if kind == "resource" and isinstance(given, dict) and "content" in given:
             definition, data = Resource.parse(settle(Resource, given)), None
         else:
@@ -96,8 +97,6 @@ def _save(
             if data is not None and isinstance(definition, Resource) and definition.content:
                 contents.keep(request.auth, server, data, definition.content)
             return _shown(items.save_item(request.auth, server, definition, item, version))
-    except Invalid as error:
-        raise error.under("definition") from None
 
 
 @routes.add("GET", SERVER + "/items", "List items", Role.VIEWER, {200: ItemList})

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from django.core.exceptions import RequestDataTooBig
 from django.db import OperationalError
 from django.http import HttpRequest, HttpResponse
 from ninja import NinjaAPI
@@ -42,10 +41,6 @@ def _unknown_caller(request: HttpRequest, error: Exception) -> HttpResponse:
     return response
 
 
-def _too_large(request: HttpRequest, error: Exception) -> HttpResponse:
-    return answer({"error": "The body is too large. Send large content as an upload."}, 413)
-
-
 def _no_database(request: HttpRequest, error: Exception) -> HttpResponse:
     response = answer({"error": NO_DATABASE}, 503)
     response["Retry-After"] = "1"
@@ -58,7 +53,6 @@ def handle_refusals(api: NinjaAPI) -> None:
         ValidationError: _malformed,
         HttpError: _unreadable,
         AuthenticationError: _unknown_caller,
-        RequestDataTooBig: _too_large,
         OperationalError: _no_database,
     }
     for kind, handler in handlers.items():

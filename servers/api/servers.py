@@ -5,11 +5,20 @@ from pydantic import Field, SkipValidation
 
 from servers.accounts.lookups import get_workspace, workspaces_of
 from servers.accounts.models import Role
-from servers.api.base import SERVER, SERVERS, VERSION, Request, Routes, Shape, answer, server_of
+from servers.api.base import (
+    SERVER,
+    SERVERS,
+    VERSION,
+    Request,
+    Routes,
+    Shape,
+    answer,
+    problems_under,
+    server_of,
+)
 from servers.catalog import servers
 from servers.catalog.models import Server as ServerRow
 from servers.definitions.server import ServerSettings
-from servers.errors import Invalid
 from servers.importers.manifest.typed import settle
 from servers.jsontext import JSON
 
@@ -51,10 +60,8 @@ def _shown(server: ServerRow) -> JSON:
 
 
 def _settings(given: object) -> ServerSettings:
-    try:
+    with problems_under("settings"):
         return ServerSettings.parse(settle(ServerSettings, given)).check()
-    except Invalid as error:
-        raise error.under("settings") from None
 
 
 @routes.add("GET", "/workspace", "Show the token's workspace", Role.VIEWER, {200: Workspace})

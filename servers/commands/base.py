@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     from servers.catalog.models import Server
 
 _DJANGO_OPTIONS = {"--version", "--verbosity", "--settings", "--pythonpath", "--traceback", "--no-color"}
+# These could drive a terminal or reorder a line.
+_CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 
 
 class PegboardCommand(BaseCommand):
@@ -42,12 +44,16 @@ class PegboardCommand(BaseCommand):
 
     def report(self, lines: Sequence[object], address: str, total: str, *, dry_run: bool) -> None:
         caveat = " (dry run: nothing was saved)" if dry_run else ""
-        # The lines quote other people's files, which must not reach the terminal as control codes.
-        shown = (re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", str(line)) for line in lines)
+        shown = (harmless(str(line).replace("\n", " ")) for line in lines)
         self.write_exactly("".join(f"{line}\n" for line in [*shown, f"{address}: {total}{caveat}"]))
 
 
-def add_address(parser: ArgumentParser | CommandParser) -> None:
+def harmless(line: str) -> str:
+    """For other people's text. The escapes are JSON's, so a line of JSON keeps its meaning."""
+    return _CONTROLS.sub(lambda control: f"\\u{ord(control[0]):04x}", line)
+
+
+def add_address(parser: ArgumentParser) -> None:
     parser.add_argument("address", metavar="WORKSPACE/SERVER")
 
 

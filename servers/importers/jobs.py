@@ -15,6 +15,7 @@ from servers.definitions.urls import url_problem
 from servers.errors import Refused
 from servers.importers.models import PendingImport, State
 from servers.importers.openapi.document import joined
+from servers.importers.openapi.importing import check_server_count
 from servers.importers.openapi.reading import read_api
 from servers.importers.pending import READ_JOB
 from servers.upstream import client
@@ -26,8 +27,6 @@ KEPT = timedelta(days=1)
 DOWNLOAD_SECONDS = 40
 # A file that takes its worker down must not do so for ever.
 ATTEMPTS = 2
-# The page has a form for each.
-SERVERS = 100
 _PROGRESS_SECONDS = 0.25
 
 
@@ -64,8 +63,7 @@ def _read(pending: PendingImport, row: QuerySet[PendingImport]) -> bytes:
             reported = time.monotonic()
 
     api = read_api(data, url, progress)
-    if len(api.credentials) > SERVERS:
-        raise Refused(f"This file names over {SERVERS} servers. Use `pegboard import` with --base-url.")
+    check_server_count(api.credentials)
     return jsontext.encode(api)
 
 

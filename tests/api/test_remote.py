@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from servers.commands.logs.remote import RemoteLog
 from servers.commands.remote import Remote
 from servers.errors import Refused
 from servers.importers.manifest.reading import read_manifest
@@ -68,12 +69,12 @@ def test_following_gives_the_last_calls_and_then_each_new_one_once(remote, live,
     def numbers(calls):
         return [call["arguments"]["number"] for call in calls]
 
-    monkeypatch.setattr("servers.commands.remote.POLL_SECONDS", 0)
+    monkeypatch.setattr("servers.commands.logs.remote.POLL_SECONDS", 0)
     site.tool("echo", webhook={"url": example_url()})
     for number in range(3):
         called(live, site, "echo", number=number)
-    assert [numbers(page) for page in remote.newest(2)] == [[2, 1]]
-    batches = remote.follow(2)
+    assert [numbers(page) for page in RemoteLog(remote).newest(2)] == [[2, 1]]
+    batches = RemoteLog(remote).follow(2)
     assert numbers(next(batches)) == [1, 2]
     called(live, site, "echo", number=3)
     assert [numbers(next(batches)) for _ in range(2)] == [[3], []]

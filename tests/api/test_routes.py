@@ -47,7 +47,6 @@ def test_items_come_in_pages(api, site):
         ({"kind": "gadget", "definition": {}}, 422, "kind: "),
         (b'{"kind": "tool", "kind": "prompt"}', 400, "appears twice"),
         (b"[]", 400, "JSON object"),
-        pytest.param(b" " * (17 * limits.MB), 413, "too large", id="large"),
     ],
 )
 def test_a_bad_body_is_refused_with_its_place(api, body, status, message):

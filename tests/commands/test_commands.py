@@ -107,6 +107,14 @@ def test_import_names_what_it_skips_and_replaces_every_server(run, site, tmp_pat
     assert site.server.connections.get().stored == {"base_url": "https://shop.example/v9"}
 
 
+def test_a_file_with_hundreds_of_servers_needs_a_base_url(run, site):
+    api = description({f"/{n}": {"get": {"servers": [{"url": f"https://{n}.example"}]}} for n in range(101)})
+    with pytest.raises(Refused, match="over 100 servers"):
+        run("import", site.address, "-", input=api.decode())
+    run("import", site.address, "-", "--base-url", "https://shop.example", input=api.decode())
+    assert site.server.connections.count() == 1
+
+
 def test_a_url_is_not_taken_for_a_missing_file(run, site):
     with pytest.raises(Refused, match="not URLs"):
         run("import", site.address, "https://shop.example/openapi.json")

@@ -9,7 +9,9 @@ from hypothesis import strategies as st
 from servers import jsontext
 from servers.calls import records
 from servers.calls.insights import following
-from servers.commands.log_lines import Local, harmless, lines
+from servers.commands.base import harmless
+from servers.commands.logs.lines import lines
+from servers.commands.logs.local import LocalLog
 from tests.api.callers import new_token
 from tests.insights.logged import DAY, MINUTE, end, row, write
 
@@ -83,4 +85,4 @@ def test_logs_prints_the_same_from_another_machine(site, live):
     token = {"PEGBOARD_TOKEN": new_token(site), "no_proxy": "127.0.0.1"}
     remote = live.run("logs", site.address, "--url", live.url, env=token).stdout
     assert remote.endswith('tools/call lookup  tests  {"n":1}  (HTTP 500)  (test)\n')
-    assert remote == lines(next(Local(site.server).newest(1)), as_json=False)
+    assert remote == lines(next(LocalLog(site.server).newest(1)), as_json=False)

@@ -1,1 +1,1 @@
-"""The private Postgres cluster, used when no database URL is set."""
+"""Django's engine for Postgres, and the private cluster that is used when no database URL is set."""

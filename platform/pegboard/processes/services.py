@@ -10,7 +10,7 @@ import sys
 import time
 from contextlib import suppress
 
-from pegboard import environment, logs
+from pegboard import environment, output
 from pegboard.errors import CannotRun
 from pegboard.processes.supervisor import Child, Supervisor
 
@@ -26,7 +26,7 @@ def run(name: str, summary: str, arguments: list[str]) -> None:
         signal.signal(number, lambda number, frame: sys.exit())
     _raise_open_files_limit()
     if name == "worker":
-        Supervisor([], [Child("worker")]).run(lambda: logs.say("The Pegboard worker is running."))
+        Supervisor([], [Child("worker")]).run(lambda: output.say("The Pegboard worker is running."))
         return
 
     listener = _listen(options.host, options.port)
@@ -49,11 +49,11 @@ def run(name: str, summary: str, arguments: list[str]) -> None:
             with suppress(OSError):
                 environment.store(environment.LAST_ADDRESS_FILE, public_url)
         where = "" if address == public_url else f" (listening on {environment.bracketed(host)}:{port})"
-        logs.say(f"Pegboard is running at {public_url}{where}")
+        output.say(f"Pegboard is running at {public_url}{where}")
         if everywhere and by_default:
-            logs.say("To let other machines in, set PEGBOARD_PUBLIC_URL to the address that they will use.")
+            output.say("To let other machines in, set PEGBOARD_PUBLIC_URL to the address that they will use.")
         if link := setup_link():
-            logs.say(f"Create the operator's account with this one-time link: {link}")
+            output.say(f"Create the operator's account with this one-time link: {link}")
 
     web = [Child("web", options.server, listener=listener) for _ in range(options.workers)]
     worker = [] if options.no_worker else [Child("worker")]

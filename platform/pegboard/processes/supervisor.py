@@ -14,7 +14,7 @@ from pathlib import Path
 
 import pegboard
 import servers
-from pegboard import logs, startup
+from pegboard import output, startup
 from pegboard.errors import CannotRun
 from pegboard.processes.lifeline import DRAIN_SECONDS
 
@@ -112,7 +112,7 @@ class Supervisor:
             with database.running() as cluster:
                 try:
                     if database.prepare():
-                        logs.say(database.new_instance_notice())
+                        output.say(database.new_instance_notice())
                     self._restart_on(database.restart_requests(), signal.SIGTERM, "A backup was restored")
                     if self._reload:
                         self._restart_on(_edits(), signal.SIGKILL, "The code changed")

@@ -1,7 +1,7 @@
 """Where the instance lives, whom it answers, and what it may reach."""
 
 import pegboard
-from pegboard import environment, logs
+from pegboard import environment, output
 from servers import limits
 
 VERSION = pegboard.__version__
@@ -23,7 +23,7 @@ ASGI_APPLICATION = "pegboard.asgi.application"
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 TIME_ZONE = "UTC"
 USE_I18N = False
-LOGGING = logs.configuration()
+LOGGING = output.logging_configuration()
 
 ALLOWED_HOSTS = environment.allowed_hosts(PUBLIC_URL)
 CSRF_TRUSTED_ORIGINS = [PUBLIC_URL]

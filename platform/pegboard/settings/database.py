@@ -36,7 +36,7 @@ PRIVATE_DATABASE = not _given_url
 DATABASE_URL = make_conninfo(**_parameters)
 DATABASES: dict[str, dict[str, Any]] = {
     "default": {
-        "ENGINE": "pegboard.backend",
+        "ENGINE": "pegboard.postgres.django_engine",
         "NAME": _parameters.pop("dbname"),
         **{name.upper(): _parameters.pop(name, "") for name in ("user", "password", "host", "port")},
         "CONN_MAX_AGE": 0,

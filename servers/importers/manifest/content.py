@@ -2,7 +2,7 @@
 
 import base64
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, get_args
 
 from servers import limits
 from servers.catalog import contents
@@ -15,7 +15,8 @@ from servers.jsontext import JSON
 
 _SOURCES = ("text", "blob", "file")
 _KEYS = dict.fromkeys([*Resource.model_fields.keys() - {"content"}, *_SOURCES, "encoding"])
-_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-32")
+Encoding = Literal["utf-8", "utf-8-sig", "utf-16", "utf-32"]
+_ENCODINGS = get_args(Encoding)
 
 
 def take_content(entry: JSON, folder: Path | None) -> tuple[JSON, bytes | None]:

@@ -18,6 +18,7 @@ from servers.definitions.items import KINDS, ItemDefinition, Resource
 from servers.definitions.server import ServerSettings
 from servers.errors import Invalid, Problem, Refused
 from servers.importers.documents import reading
+from servers.importers.documents.lines import with_lines
 from servers.importers.documents.scalars import as_text
 from servers.importers.manifest.content import take_content
 from servers.importers.manifest.typed import settle
@@ -76,7 +77,7 @@ class Problems:
 
     def raise_any(self, source: str) -> None:
         if self._found:
-            raise reading.with_lines(Invalid(self._found), source)
+            raise with_lines(Invalid(self._found), source)
 
 
 def read_manifest(data: bytes, machine: Machine | None = None) -> Manifest:

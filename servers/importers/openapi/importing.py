@@ -25,6 +25,8 @@ from servers.jsontext import JSON
 
 # The name of a connection, or a new one.
 Target = str | ConnectionDefinition
+# Each gets a connection, and in the dashboard a form.
+SERVERS = 100
 _DELETED = "Its tool was deleted here. --add-deleted adds it again."
 
 
@@ -44,6 +46,11 @@ class Imported:
 
 def lacks_host(url: str) -> bool:
     return url_problem(url) is not None or "{" in url
+
+
+def check_server_count(urls: Collection[str]) -> None:
+    if len(urls) > SERVERS:
+        raise Refused(f"This file names over {SERVERS} servers. Use `pegboard import` with --base-url.")
 
 
 @transaction.atomic
@@ -69,25 +76,15 @@ def import_api(
                 Skipped(one.id, _DELETED, one.operation_id) for one in chosen if one.id in comparison.deleted
             ]
             chosen = [one for one in chosen if one.id not in comparison.deleted]
-        earlier = comparison.earlier_bases()
-        bases = {}
-        for url in dict.fromkeys(one.server for one in chosen):
-            usual = usual_target(stored_connections(server), url, earlier.get(url), base_url)
-            target = (targets or {}).get(url, usual)
-            if target is None:
-                given = f" (it gives only “{url}”)" if url else ""
-                raise NeedsHost(f"The description does not say where the API is{given}.")
-            connection = _connect(edit, target, result)
-            bases[url] = connection.stored["base_url"].rstrip("/"), connection.name
+        urls = dict.fromkeys(one.server for one in chosen)
+        if base_url is None:
+            check_server_count(urls)
+        earlier, connections = comparison.earlier_bases(), stored_connections(server)
+        usual = {url: usual_target(connections, url, earlier.get(url), base_url) for url in urls}
+        bases = {url: _base(edit, url, (targets or {}).get(url, usual[url]), result) for url in urls}
         result.connections = {url: connection for url, (_, connection) in bases.items()}
         if prune:
-            delete_items(actor, server, comparison.removed)
-            for item in comparison.removed:
-                item.origin = origin_of(item) | {"pruned": True}
-            Item.objects.bulk_update(comparison.removed, ["origin"], batch_size=100)
-            result.changes += [
-                Change.between("tool", item.key, item.stored, None) for item in comparison.removed
-            ]
+            result.changes += _prune(edit, comparison.removed)
         else:
             result.left_over = [item.key for item in comparison.removed]
         save_items(actor, server, _saves(server, api, chosen, comparison, bases, result), checked=True)
@@ -112,6 +109,23 @@ def usual_target(
 
 def stored_connections(server: Server) -> dict[str, JSON]:
     return dict(server.connections.order_by("id").values_list("name", "stored"))
+
+
+def _prune(edit: Edit, items: list[Item]) -> list[Change]:
+    delete_items(edit.actor, edit.server, items)
+    for item in items:
+        item.origin = origin_of(item) | {"pruned": True}
+    Item.objects.bulk_update(items, ["origin"], batch_size=100)
+    return [Change.between("tool", item.key, item.stored, None) for item in items]
+
+
+def _base(edit: Edit, url: str, target: Target | None, result: Imported) -> tuple[str, str]:
+    """The base URL and the connection that stand for one of the file's servers."""
+    if target is None:
+        given = f" (it gives only “{url}”)" if url else ""
+        raise NeedsHost(f"The description does not say where the API is{given}.")
+    connection = _connect(edit, target, result)
+    return connection.stored["base_url"].rstrip("/"), connection.name
 
 
 def _connect(edit: Edit, target: Target, result: Imported) -> Connection:

@@ -18,12 +18,15 @@ class Command(PegboardCommand):
         )
 
     def handle(self, *args: Any, **options: Any) -> None:
-        from servers.commands.log_lines import Local, lines
+        from servers.commands.logs.lines import lines
+        from servers.commands.logs.local import LocalLog
+        from servers.commands.logs.remote import RemoteLog
         from servers.commands.remote import Remote
 
         if not 0 <= options["limit"] < 2**63:
             raise CommandError("--limit takes a number of calls, or 0 for all.")
-        log = Remote(options["url"], options["address"]) if options["url"] else Local(server_at(options))
+        url = options["url"]
+        log = RemoteLog(Remote(url, options["address"])) if url else LocalLog(server_at(options))
         for calls in (log.follow if options["follow"] else log.newest)(options["limit"]):
             self.write_exactly(lines(calls, options["json"]))
             self.stdout.flush()

@@ -1,4 +1,4 @@
-"""The processes' own output, on standard error: plain lines, or a JSON object a line."""
+"""What the processes themselves print: plain lines, or a JSON object a line."""
 
 import json
 import logging
@@ -22,17 +22,17 @@ class JsonLines(logging.Formatter):
         return json.dumps(line)
 
 
-def as_json() -> bool:
+def _as_json() -> bool:
     return environment.choice("PEGBOARD_LOG_FORMAT", "plain", "json") == "json"
 
 
-def configuration() -> dict[str, Any]:
+def logging_configuration() -> dict[str, Any]:
     level = environment.choice("PEGBOARD_LOG_LEVEL", "info", "debug", "warning", "error").upper()
     plain = {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s", "datefmt": "%Y-%m-%d %H:%M:%S"}
     return {
         "version": 1,
         "disable_existing_loggers": False,
-        "formatters": {"chosen": {"()": JsonLines} if as_json() else plain},
+        "formatters": {"chosen": {"()": JsonLines} if _as_json() else plain},
         "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "chosen"}},
         # Libraries stay at warnings whatever the level: their debug lines hold headers and tokens.
         "root": {"handlers": ["stderr"], "level": "ERROR" if level == "ERROR" else "WARNING"},
@@ -50,7 +50,7 @@ def configuration() -> dict[str, Any]:
 
 def say(message: str) -> None:
     """For what whoever started Pegboard must see, at any log level."""
-    if as_json():
+    if _as_json():
         logging.getLogger("pegboard.announcements").info(message)
     else:
         print(message, flush=True)

@@ -1,64 +1,24 @@
-"""What `pegboard logs` prints, a batch of lines at a time."""
-
-import re
 import time
 from collections.abc import Iterable, Iterator
-from datetime import datetime
 from typing import Any
 from uuid import UUID
 
 from django.db import InterfaceError, OperationalError, connection
 from django.db.models import QuerySet
 
-from servers import jsontext
 from servers.calls import records
 from servers.calls.insights.following import POLL_SECONDS, Follower
 from servers.calls.models import Call
 from servers.catalog.models import Server
 from servers.jsontext import JSON
 
-# Clients choose much of this text, and these could drive a terminal or reorder a line.
-_CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
-_DELETE = "\x7f"
-_ARGUMENT_CHARACTERS = 200
-
-
-def harmless(line: str) -> str:
-    """The escapes are JSON's, so a line of JSON keeps its meaning."""
-    return _CONTROLS.sub(lambda control: f"\\u{ord(control[0]):04x}", line)
-
-
-def _described(call: JSON) -> str:
-    at = datetime.fromisoformat(str(call["at"]))
-    if (arguments := jsontext.to_text(call.get("arguments"))) in ("{}", "null"):
-        arguments = ""
-    notes = [call["cause"], "" if call["source"] == "client" else call["source"]]
-    parts = [
-        f"{at:%Y-%m-%dT%H:%M:%SZ}  {call['outcome']:<12} {call['duration_ms']:>7,.0f} ms",
-        f"{call['method']} {call['name']}",
-        call["caller_name"],
-        arguments[:_ARGUMENT_CHARACTERS] + "…" * (len(arguments) > _ARGUMENT_CHARACTERS),
-        *(f"({note})" for note in notes if note),
-    ]
-    return "  ".join(filter(None, parts))
-
-
-def lines(calls: list[JSON], as_json: bool) -> str:
-    if not as_json:
-        return "".join(f"{harmless(_described(call))}\n" for call in calls)
-    encoded = [jsontext.to_text(call) for call in calls]
-    # JSON has escaped all other controls in ASCII, and looking for them would take a third of the time.
-    return "".join(
-        f"{line if line.isascii() and _DELETE not in line else harmless(line)}\n" for line in encoded
-    )
-
 
 def _as_json(calls: Iterable[Call]) -> list[JSON]:
     return [records.as_json(call, payloads=True) for call in calls]
 
 
-class Local:
-    """The log in this machine's database. `remote.Remote` has the same two methods."""
+class LocalLog:
+    """The log in this machine's database."""
 
     def __init__(self, server: Server) -> None:
         self._server = server
