@@ -15,7 +15,8 @@ from servers.importers.openapi.importing import Target, lacks_host
 from servers.importers.openapi.security import at_base, in_words
 from servers.jsontext import JSON
 
-_BEARER = {"auth": {"type": "bearer"}}
+# Offered when the file names no way to sign in, which many leave out.
+_USUAL_WAYS = [{"auth": {"type": "bearer"}}, {"auth": {"type": "basic"}}]
 _LABELS = {
     "username": "User name",
     "client_id": "Client ID",
@@ -33,7 +34,7 @@ class TargetForm(forms.Form):
         self, url: str, ways: list[JSON], connections: dict[str, JSON], usual: Target | None, **options: Any
     ) -> None:
         self.url = url
-        self._ways = {f"way{index}": way for index, way in enumerate(ways or [_BEARER])}
+        self._ways = {f"way{index}": way for index, way in enumerate(ways or _USUAL_WAYS)}
         initial = {
             "sign_in": f"use:{usual}" if isinstance(usual, str) else "way0" if ways else "none",
             "base_url": usual.base_url if isinstance(usual, ConnectionDefinition) else "",

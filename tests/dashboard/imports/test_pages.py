@@ -104,3 +104,12 @@ def test_the_curl_review_warns_of_a_private_host_until_it_is_allowed(site, owner
     assert warns("http://127.0.0.1:9/a") and warns("localhost:9/a") and not warns("https://shop.example/a")
     allow_host(COMMAND_LINE, site.workspace, "localhost", 9)
     assert warns("http://127.0.0.1:9/a") and not warns("localhost:9/a")
+
+
+def test_a_password_can_be_given_when_the_file_names_no_way_to_sign_in(site, owner):
+    data = jsontext.encode(api({"/a": {"get": {}}}))
+    pending = site.server.pending_imports.create(kind="openapi", state="ready", data=data)
+    fields = {"sign_in": "way1", "base_url": "https://shop.example", "way1_0": "ann", "way1_1": "CANARY"}
+    posted = {"operations": 0} | {f"server0-{name}": value for name, value in fields.items()}
+    owner.post(url_for("import_pick", site.server, import_id=pending.pk), posted)
+    assert site.server.connections.get().secrets == {"auth.password": "CANARY"}
