@@ -28,6 +28,9 @@ def rows_by_table(backup):
     counts = Counter()
     with zipfile.ZipFile(backup) as file:
         for table in json.loads(file.read(archive.INDEX))["tables"]:
+            # The test compares the uploads themselves, in the export.
+            if table.get("binary"):
+                continue
             counts[table["parent"] or table["name"]] += file.read(f"tables/{table['name']}.tsv").count(b"\n")
     return counts
 
