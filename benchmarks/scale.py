@@ -14,6 +14,7 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
+from heapq import nlargest
 from http.client import HTTPConnection
 from itertools import starmap
 from pathlib import Path
@@ -31,19 +32,6 @@ from tests.support.wire import MODERN
 CALL, CALLED = workload.REQUESTS["tools/call"]
 LISTENERS = 5_000
 MANY_TOOLS = [*workload.TOOLS, *(f"other_tool_{number}" for number in range(1900))]
-PAGES = [
-    "overview",
-    "tools",
-    "new_tool",
-    "resources",
-    "prompts",
-    "keys",
-    "connect",
-    "log",
-    "history",
-    "clients",
-    "playground",
-]
 
 
 @dataclass
@@ -176,7 +164,7 @@ def after_an_edit(bench: Bench) -> None:
 
 def pages(bench: Bench) -> None:
     from django.test import Client
-    from django.urls import reverse
+    from django.urls import get_resolver, reverse
 
     server, _ = pegboard.add_server("pages", bench.backend, MANY_TOOLS)
     browser = Client()
@@ -184,18 +172,24 @@ def pages(bench: Bench) -> None:
     cookies = {"cookie": browser.cookies.output(attrs=[], header="", sep=";")}
     connection = HTTPConnection("127.0.0.1", bench.instance.port)
 
-    def visit(path: str) -> None:
+    def is_page(path: str) -> bool:
         connection.request("GET", path, headers=cookies)
         with connection.getresponse() as reply:
-            assert reply.read() and reply.status == 200, path
+            return bool(reply.read()) and reply.status == 200 and "html" in reply.headers["content-type"]
 
-    address = {"workspace": "pages", "server": "main"}
-    paths = {name: reverse(name, kwargs=address) for name in PAGES}
-    paths["tool"] = reverse("tool", kwargs=address | {"item_id": server.items.get(key=CALL["name"]).pk})
-    times = {
-        name: median(milliseconds(partial(visit, path)) for _ in range(7)) for name, path in paths.items()
+    known = {"workspace": "pages", "server": "main", "item_id": server.items.get(key=CALL["name"]).pk}
+    paths = {
+        name: reverse(name, kwargs={part: known[part] for part in parts})
+        for name, ([(_, parts), *_], *_) in get_resolver().reverse_dict.items()
+        if isinstance(name, str) and "workspace" in parts and known.keys() >= set(parts)
     }
-    print("Pages, 2,000 tools:", ", ".join(f"{name} {ms:.0f} ms" for name, ms in times.items()))
+    times = {
+        name: median(milliseconds(partial(is_page, path)) for _ in range(7))
+        for name, path in paths.items()
+        if is_page(path)
+    }
+    slowest = ", ".join(f"{name} {times[name]:.0f} ms" for name in nlargest(5, times, key=times.__getitem__))
+    print(f"The slowest of {len(times)} pages, 2,000 tools: {slowest}")
 
 
 def listeners(bench: Bench) -> None:
