@@ -67,7 +67,12 @@ class _Budgeted(TreeInterpreter):
         return super().visit_function_expression(node, value)
 
 
-_VISITS = {name[6:]: getattr(_Budgeted, name) for name in dir(_Budgeted) if name.startswith("visit_")}
+# By node type. jmespath's own dispatch is slower.
+_VISITS = {
+    name.removeprefix("visit_"): getattr(_Budgeted, name)
+    for name in dir(_Budgeted)
+    if name.startswith("visit_")
+}
 
 
 @lru_cache(maxsize=1000)

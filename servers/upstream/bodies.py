@@ -24,7 +24,10 @@ async def read_body(body: aiohttp.StreamReader, encoding: str, max_bytes: int, t
     while not body.at_eof():
         chunk = await body.readany()
         received += len(chunk)
-        if inflater:
+        if inflater and len(inflater.unused_data) >= len(_GZIP_MARK):
+            # zlib would copy all that follows the stream's end again for each piece.
+            chunk = b""
+        elif inflater:
             chunk = inflater.decompress(chunk, max_bytes + 1 - size)
         size += len(chunk)
         if size > max_bytes or received > max_bytes:

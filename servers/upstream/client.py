@@ -1,6 +1,6 @@
 """The outbound HTTP client.
 
-It uses aiohttp's pool, writer and parser without its ClientSession, whose cookies, redirects and repeats of
+It uses aiohttp's pool and parser without its ClientSession, whose cookies, redirects and repeats of
 PUT and DELETE are all unwanted here, and which would take a quarter of a call's time.
 """
 

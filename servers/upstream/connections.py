@@ -24,7 +24,7 @@ from servers.upstream.names import Resolver
 CONNECT_SECONDS = 10
 # Shorter than most servers keep theirs, so that a request rarely meets a closing connection.
 IDLE_SECONDS = 4
-# A request that does is simply sent again, so these are kept for as long as a model takes to think.
+# A repeatable request that meets one is sent again, so its connections can wait while a model thinks.
 IDLE_SECONDS_IF_REPEATABLE = 50
 
 

@@ -1,4 +1,4 @@
-"""Name lookups. The event loop's own share two threads, which one tenant's slow names would hold."""
+"""Name lookups. The event loop has only a few threads for them, which one tenant's slow names would hold."""
 
 import asyncio
 import socket

@@ -89,11 +89,12 @@ TEXT = b"".join(b"line %d\n" % number for number in range(50_000))
     [
         (packed(gzip.compress(TEXT)), TEXT),
         (packed(gzip.compress(TEXT) + b"\n", b"GZIP"), TEXT),
+        (packed(gzip.compress(TEXT) + bytes(2_000_000)), TEXT),
         (packed(zlib.compress(TEXT), b"deflate"), TEXT),
         (packed(b""), b""),
         (packed(b"plain", b"identity"), b"plain"),
     ],
-    ids=["gzip", "with a stray line end", "deflate", "empty", "identity"],
+    ids=["gzip", "with a stray line end", "padded", "deflate", "empty", "identity"],
 )
 async def test_a_compressed_reply_is_inflated(upstream, reply, body):
     assert (await upstream.ask(reply)).body == body
