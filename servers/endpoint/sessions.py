@@ -49,14 +49,14 @@ class LiveSession:
     subscriptions: dict[str, str]
     stream: str
     used_at: float
-    # The server's revision when each list was last noted in the row.
-    _noted: dict[str, int] = field(default_factory=dict)
+    # What this process last noted of each list. A digest alone can come back after another noted a change.
+    _noted: dict[str, tuple[int, str]] = field(default_factory=dict)
 
     async def saw(self, list_name: str, digest: str, revision: int) -> None:
         """What a client has fetched, not what it was sent, decides whether it is told on reconnecting."""
-        if self._noted.get(list_name) != revision:
+        if self._noted.get(list_name) != (revision, digest):
             await sessions().note_seen(self.id, list_name, digest)
-            self._noted[list_name] = revision
+            self._noted[list_name] = revision, digest
 
     async def read(self, uri: str, version: str) -> None:
         if self.subscriptions.get(uri, version) != version:

@@ -10,12 +10,15 @@ from standardwebhooks import Webhook
 
 from servers import limits
 from servers.access.keys import revoke_key
+from servers.access.oauth import grants
+from servers.accounts.models import Role
 from servers.catalog.items import delete_items, set_enabled
 from servers.catalog.scopes import Scope
 from servers.catalog.servers import delete_server
 from servers.endpoint import app, sessions
 from servers.endpoint.models import Session
 from servers.protocol.client import Client
+from tests.oauth.apps import access_token
 from tests.support.wire import LEGACY, META, eventually
 
 TOOLS, RESOURCES, PROMPTS = (
@@ -118,6 +121,22 @@ async def test_a_legacy_stream_is_told_what_it_missed(site, live, legacy):
     async with legacy.listen() as stream:
         site.prompt("p", "x")
         assert (await stream.next())["method"] == PROMPTS
+
+
+async def test_a_legacy_stream_is_told_of_a_scope_that_changed_back(site, connect):
+    site.tool("writes")
+    client = await connect(LEGACY, key=access_token(site))
+    assert await client.names() == ["writes"]
+    grants.set_scope(site.actor, site.server, Role.OWNER, Scope(read_only=True))
+
+    async def lists(names):
+        return await client.names() == names
+
+    await eventually(lambda: lists([]))
+    grants.set_scope(site.actor, site.server, Role.OWNER, Scope())
+    async with client.listen() as stream:
+        site.prompt("p", "x")
+        assert (await stream.next())["method"] == TOOLS
 
 
 async def test_subscribing_reaches_an_open_stream_on_another_process(site, live, legacy):
