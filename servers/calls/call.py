@@ -1,6 +1,8 @@
 """A call under way, and the ways in which a step of it can end."""
 
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -47,6 +49,8 @@ class Invocation:
     # For the log.
     id: str = ""
     started: float = field(default_factory=time.time)
+    # Seconds spent on an approval or on the client's answers, which its duration leaves out.
+    waited: float = 0
     logged: bool = True
     outcome: str = OK
     cause: str = ""
@@ -56,6 +60,14 @@ class Invocation:
         self.id = self.id or new_id(self.started)
         self.call_id = self.call_id or self.id
         self.kind = KIND_BY_METHOD.get(self.method, "completion")
+
+    @contextmanager
+    def waiting_for_a_person(self) -> Iterator[None]:
+        began = time.time()
+        try:
+            yield
+        finally:
+            self.waited += time.time() - began
 
 
 @dataclass(slots=True)

@@ -68,6 +68,20 @@ def encode(call: Invocation, ending: Ending) -> bytes:
     return jsontext.encode(adapt.finished(ending, call.client.revision, call.snapshot.server_meta, cacheable))
 
 
-def record(call: Invocation, encoded: bytes, *, provisional: bool = False) -> asyncio.Future[bool]:
-    """A provisional ending is logged only if the call's snapshot is still current."""
-    return get_log().write(row_of(call, encoded, provisional=provisional))
+def record(call: Invocation, encoded: bytes) -> asyncio.Future[bool]:
+    return get_log().write(row_of(call, encoded))
+
+
+def record_cancelled(call: Invocation) -> None:
+    call.outcome, call.cause = Outcome.CANCELLED, "cancelled"
+    record(call, b"null")
+
+
+async def record_if_current(call: Invocation, encoded: bytes) -> bool:
+    """False unless the row was committed while the call's snapshot was current."""
+    try:
+        return await get_log().write(row_of(call, encoded, provisional=True))
+    except asyncio.CancelledError:
+        # The row may yet be left out, and nobody would write another.
+        record_cancelled(call)
+        raise

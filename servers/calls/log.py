@@ -26,7 +26,8 @@ _SUMMARY = {
 }
 _GIVEN = (*_SUMMARY, "arguments", "exchanges", "result")
 _COLUMNS = [name for name in _GIVEN if name != "only_at_revision"]
-_ENDING = ("outcome", "cause", "duration_ms", "upstream_ms", "exchanges", "result")
+# Arguments too: a reply can name values to mask in them.
+_ENDING = ("name", "outcome", "cause", "duration_ms", "upstream_ms", "arguments", "exchanges", "result")
 # A row may be written while its call runs, again when it ends, and once more if a commit's fate was unknown.
 _INSERT = f"""
 INSERT INTO calls_call AS stored ({", ".join(_COLUMNS)})
@@ -37,7 +38,9 @@ FROM ROWS FROM (
 ) AS given ({", ".join(_GIVEN)})
 WHERE only_at_revision IS NULL
     OR only_at_revision = (SELECT revision FROM catalog_server WHERE id = given.server_id)
-ON CONFLICT (server_id, id) DO UPDATE SET {", ".join(f"{name} = excluded.{name}" for name in _ENDING)}
+ON CONFLICT (server_id, id) DO UPDATE SET {", ".join(f"{name} = excluded.{name}" for name in _ENDING)},
+    item_id = coalesce(excluded.item_id, stored.item_id),
+    item_version = coalesce(excluded.item_version, stored.item_version)
 WHERE stored.outcome IN ('running', 'interrupted')
 RETURNING id
 """
@@ -83,8 +86,8 @@ class Log:
                 batch = self._next_batch()
                 try:
                     left_out = await self._insert(batch)
-                except (database.Unavailable, psycopg.Error) as error:
-                    await self._wait_for_postgres(error)
+                except Exception as error:
+                    await self._wait_to_retry(error)
                     continue
                 self.failing = False
                 for row in batch:
@@ -102,9 +105,13 @@ class Log:
                 break
         return batch
 
-    async def _wait_for_postgres(self, error: Exception) -> None:
+    async def _wait_to_retry(self, error: Exception) -> None:
         if not self.failing:
-            logger.error("Calls cannot be logged, so new ones are refused until they can: %s", error)
+            logger.error(
+                "Calls cannot be logged, so new ones are refused until they can: %s",
+                error,
+                exc_info=not isinstance(error, database.Unavailable | psycopg.Error),
+            )
         self.failing = True
         while self._waiters:
             _release(self._waiters.popitem()[1], False)
@@ -113,7 +120,7 @@ class Log:
     async def _insert(self, rows: list[Row], *, partitions_added: bool = False) -> set[str]:
         """Returns the ids of the rows that it left out."""
         summaries = [row.summary for row in rows]
-        _, *parts = zip(*[row.payloads for row in rows], strict=True)
+        _names, *parts = zip(*[row.payloads for row in rows], strict=True)
         try:
             written = await self._statement.run(jsontext.encode(summaries), *map(text_array, parts))
         except psycopg.errors.CheckViolation:
@@ -123,7 +130,7 @@ class Log:
             for day in {time_of(UUID(one.id)).date() for one in summaries}:
                 await database.query("SELECT add_call_partition(%s) IS NULL", [day])
             return await self._insert(rows, partitions_added=True)
-        except (psycopg.DataError, psycopg.IntegrityError, ValueError) as error:
+        except (psycopg.DataError, psycopg.IntegrityError, TypeError, ValueError) as error:
             if len(rows) > 1:
                 return {call_id for row in rows for call_id in await self._insert([row])}
             logger.error("Call %s could not be logged: %s", summaries[0].id, type(error).__name__)

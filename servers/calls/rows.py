@@ -69,7 +69,7 @@ def row_of(call: Invocation, result: bytes, *, provisional: bool = False) -> Row
         client.revision,
         call.outcome,
         call.cause,
-        (time.time() - call.started) * 1000,
+        max(time.time() - call.started - call.waited, 0) * 1000,
         sum([exchange.get("ms", 0) for exchange in call.exchanges]),
         call.snapshot.revision if provisional else None,
     )

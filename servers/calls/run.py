@@ -31,21 +31,36 @@ APPROVAL_WAIT_SECONDS = 20
 
 
 @tracing.call_span
-async def run(
-    call: Invocation, peer: Peer, request_state: Any = None, responses: Any = None, *, again: bool = False
-) -> jsontext.Raw:
+async def run(call: Invocation, peer: Peer, request_state: Any = None, responses: Any = None) -> jsontext.Raw:
     """The encoded result, in the client's revision. Raises ProtocolError. Either way the call is logged.
 
     A refusal of the name or arguments, or stored content, comes from the snapshot alone and so may be stale.
     Such an ending is provisional: its row's INSERT checks the revision, and if it is old the call runs again.
     """
-    if get_log().failing and not again:
+    if get_log().failing:
         raise unavailable()
+    asked = call.name, call.arguments, call.headers
+    ending, provisional = await _attempt(call, peer, request_state, responses, again=False)
+    encoded = endings.encode(call, ending)
+    if provisional and not await endings.record_if_current(call, encoded):
+        call.name, call.arguments, call.headers = asked
+        call.entry, call.outcome, call.cause = None, OK, ""
+        ending, provisional = await _attempt(call, peer, request_state, responses, again=True)
+        encoded = endings.encode(call, ending)
+    if call.logged and not provisional:
+        await endings.record(call, encoded)
+    if isinstance(ending, ProtocolError):
+        raise ending
+    return jsontext.Raw(encoded)
+
+
+async def _attempt(
+    call: Invocation, peer: Peer, request_state: Any, responses: Any, *, again: bool
+) -> tuple[endings.Ending, bool]:
+    """The ending, and whether it is provisional."""
     running, crowd = slow.running_calls(), admission.calls_in_flight()
     workspace_id = call.snapshot.workspace_id
-    asked = call.name, call.arguments, call.headers
     running[call] = entered = provisional = False
-    ending: endings.Ending
     try:
         if again:
             await targets.refresh(call)
@@ -53,30 +68,22 @@ async def run(
             await admission.spend_callers_rate(call, call.snapshot.rate)
         if not (entered := crowd.enter(workspace_id, call.caller)):
             raise admission.too_crowded(crowd)
+        # Set first, so that it holds for a refusal. A trial brings its own entry, which cannot be stale.
         provisional = not again and call.entry is None
         runnable = targets.resolve(call)
         provisional &= runnable.reads_stored
         if request_state is not None or responses is not None:
             questions.resume(call, request_state, responses)
-        ending = await _converse(call, peer, runnable)
+        return await _converse(call, peer, runnable), provisional
     except asyncio.CancelledError:
-        call.outcome, call.cause = Outcome.CANCELLED, "cancelled"
-        endings.record(call, b"null")
+        endings.record_cancelled(call)
         raise
     except Exception as error:
-        ending = endings.after_failure(call, error)
+        return endings.after_failure(call, error), provisional
     finally:
         del running[call]
         if entered:
             crowd.leave(workspace_id)
-    encoded = endings.encode(call, ending)
-    if call.logged and not await endings.record(call, encoded, provisional=provisional) and provisional:
-        call.name, call.arguments, call.headers = asked
-        call.entry, call.outcome, call.cause = None, OK, ""
-        return await run(call, peer, request_state, responses, again=True)
-    if isinstance(ending, ProtocolError):
-        raise ending
-    return jsontext.Raw(encoded)
 
 
 async def _converse(call: Invocation, peer: Peer, runnable: Runnable) -> JSON:
@@ -127,7 +134,8 @@ async def _ask(call: Invocation, peer: Peer, requests: JSON) -> JSON | None:
     call.round += 1
     # An earlier answer under the same key must not pass for the new one.
     call.answers = {key: answer for key, answer in call.answers.items() if key not in requests}
-    answers = await peer.ask(requests)
+    with call.waiting_for_a_person():
+        answers = await peer.ask(requests)
     if answers is None:
         return questions.input_required(call, requests)
     call.answers |= answers
@@ -153,9 +161,11 @@ async def _be_approved(call: Invocation, peer: Peer, runnable: Runnable) -> None
     assert runnable.delivery
     # Nobody should be asked about a request that cannot be built.
     runnable.delivery.build(call)
-    approval_id = await approvals.request(call)
-    subject = approvals.subject(approval_id)
-    if not await waiting.until(subject, lambda: approvals.take(call, approval_id), APPROVAL_WAIT_SECONDS):
+    with call.waiting_for_a_person():
+        approval_id = await approvals.request(call)
+        subject = approvals.subject(approval_id)
+        taken = await waiting.until(subject, lambda: approvals.take(call, approval_id), APPROVAL_WAIT_SECONDS)
+    if not taken:
         message = (
             "This call is waiting for a person's approval, and has not run. "
             "Repeat it later with exactly the same arguments."

@@ -1,5 +1,6 @@
 """A task's row, and the call that it carries from round to round."""
 
+import time
 from dataclasses import asdict, dataclass
 from datetime import datetime
 from typing import Any
@@ -26,7 +27,7 @@ _COLUMNS = (
 )
 _CARRIED = (
     "method", "name", "arguments", "source", "trace", "call_id", "round", "answers", "state",
-    "approval_id", "callback_token", "id", "started",
+    "approval_id", "callback_token", "id", "started", "waited",
 )  # fmt: skip
 
 
@@ -51,6 +52,12 @@ class TaskRow:
     @property
     def finished(self) -> bool:
         return self.state in FINISHED
+
+    @property
+    def waited(self) -> float:
+        """The seconds since it last moved, if it is waiting for a person."""
+        for_a_person = self.state in (TaskState.AWAITING_APPROVAL, TaskState.INPUT_REQUIRED)
+        return time.time() - self.updated_at.timestamp() if for_a_person else 0
 
     @property
     def questions(self) -> JSON:
@@ -99,14 +106,19 @@ def pack(call: Invocation) -> str:
     )
 
 
+def _unsealed(task: TaskRow) -> JSON:
+    packed: JSON = crypto.unseal(task.sealed_call)
+    return packed | {"waited": packed["waited"] + task.waited}
+
+
 def with_answers(task: TaskRow, answers: JSON) -> str:
-    packed = crypto.unseal(task.sealed_call)
+    packed = _unsealed(task)
     return crypto.seal(packed | {"answers": packed["answers"] | answers})
 
 
 async def unpack(task: TaskRow) -> Invocation | None:
     """Against the server as it is now, so `entry` is None if the tool has gone. None if the server has."""
-    packed = crypto.unseal(task.sealed_call)
+    packed = _unsealed(task)
     snapshot = await snapshots().confirmed(Address(*packed.pop("address")))
     if snapshot is None:
         return None

@@ -9,11 +9,11 @@ from servers.accounts.models import Role
 from servers.calls import approvals
 from servers.catalog.scopes import Scope
 from servers.errors import Conflict, Forbidden, NotFound
-from tests.calls.test_tasks import WHY, YES, reaches
+from tests.calls.test_tasks import WHY, YES, a_person_thinks, assert_left_out, reaches
 from tests.fixtures.calling import rich
 from tests.fixtures.sites import Site
 from tests.oauth.apps import access_token
-from tests.support.wire import MODERN, TASKS, eventually, text_of
+from tests.support.wire import LEGACY, MODERN, TASKS, eventually, text_of
 
 
 @pytest.fixture
@@ -71,6 +71,17 @@ async def test_a_client_with_tasks_gets_one(site, connect, pending):
     task = await client.call("refund")
     await client.result("tasks/cancel", taskId=task["taskId"])
     assert not approvals.pending_in(site.workspace).exists()
+
+
+@pytest.mark.parametrize(("revision", "can"), [(LEGACY, {}), (MODERN, TASKS)])
+async def test_the_wait_for_approval_is_not_in_the_duration(site, connect, pending, logged, revision, can):
+    call = asyncio.create_task((await connect(revision, can)).call("refund"))
+    approval = await pending()
+    waited = await a_person_thinks()
+    decide(site, approval)
+    await call
+    await eventually(lambda: logged() and logged()[0]["outcome"] == "ok")
+    assert_left_out(waited, logged()[0])
 
 
 async def test_an_edit_voids_a_waiting_tasks_approval(site, backend, connect, pending):

@@ -10,6 +10,7 @@ from aiohttp import web
 from servers import crypto
 from servers.calls.questions import STATE_SECONDS
 from servers.endpoint.models import Relay
+from tests.calls.test_tasks import a_person_thinks, assert_left_out
 from tests.fixtures.calling import RICH, rich
 from tests.support.wire import LEGACY, META, MODERN, eventually, text_of
 
@@ -127,6 +128,17 @@ async def test_a_legacy_answer_may_reach_another_process(site, live, backend, co
                 await client.at(url).send({"jsonrpc": "2.0", "id": question["id"], "result": long})
             ).status == 202
         assert json.loads(text_of((await stream.next())["result"]))[0] == {"first": long, "second": long}
+
+
+async def test_the_wait_for_a_legacy_answer_is_not_in_the_duration(site, connect, logged):
+    site.tool("t", ask_first={"sure": WHY})
+    client = await connect(LEGACY, FORMS)
+    async with client.open(client.message("tools/call", name="t")) as stream:
+        question = await stream.next()
+        waited = await a_person_thinks()
+        await client.send({"jsonrpc": "2.0", "id": question["id"], "result": {"action": "decline"}})
+        await stream.next()
+    assert_left_out(waited, logged()[0])
 
 
 async def test_a_legacy_client_may_refuse_to_answer(site, backend, connect):

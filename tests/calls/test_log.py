@@ -16,6 +16,7 @@ from servers.catalog.snapshot_cache import snapshots
 from servers.endpoint import app
 from servers.protocol.client import Client
 from servers.statement import Statement, first_column
+from tests.support.wire import eventually
 
 
 async def test_a_row_is_there_by_the_time_of_the_answer(site, backend, either_era, logged):
@@ -78,6 +79,17 @@ async def test_masked_fields_are_nowhere_in_the_log(site, backend, modern, logge
     )
 
 
+async def test_a_slow_calls_arguments_are_masked_by_what_its_reply_names(site, backend, modern, logged):
+    async def once_it_shows_as_running(_):
+        await eventually(logged)
+        return {"ssn": "078-05-1120"}
+
+    site.configure(log={"mask": ["ssn"]})
+    site.tool("t", webhook=backend.webhook(once_it_shows_as_running))
+    await modern.call("t", {"query": "078-05-1120"})
+    assert "078-05-1120" not in str(logged())
+
+
 async def test_a_server_may_log_no_payloads(site, backend, modern, logged):
     site.configure(log={"payloads": False})
     site.template(
@@ -122,6 +134,27 @@ async def test_a_bad_row_does_not_sink_its_batch_and_any_day_has_a_partition(mak
     assert written == [True, False, True]
     await log.close(1)
     assert [row["name"] for row in logged()] == ["weeks on", "today"]
+
+
+async def test_a_row_that_cannot_be_encoded_holds_up_no_other(make_row):
+    log = Log()
+    bad = make_row("bad")
+    bad.summary.cause = object()
+    written = asyncio.gather(log.write(bad), log.write(make_row("good")))
+    assert await asyncio.wait_for(written, 20) == [False, True]
+    await log.close(1)
+
+
+async def test_an_unexpected_failure_frees_the_waiters_and_loses_no_row(make_row, logged, monkeypatch):
+    async def fail_once(*_):
+        monkeypatch.undo()
+        raise OSError("Too many open files")
+
+    log, row = Log(), make_row("kept")
+    monkeypatch.setattr(Statement, "run", fail_once)
+    assert await asyncio.wait_for(log.write(row), 20) is False
+    await log.close(30)
+    assert ([row["name"] for row in logged()], log.failing) == (["kept"], False)
 
 
 async def test_masks_hold_for_numbers_unmatched_uris_and_huge_parts(site, backend, modern, logged):

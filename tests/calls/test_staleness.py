@@ -6,7 +6,9 @@ import pytest
 
 from servers import jsontext
 from servers.access.callers import Caller
+from servers.calls import slow
 from servers.calls.call import Invocation, Peer
+from servers.calls.log import get_log
 from servers.calls.run import run
 from servers.catalog.items import delete_items
 from servers.catalog.snapshot import Address
@@ -73,6 +75,30 @@ async def test_a_stranger_gets_nothing_once_the_server_is_private(site):
     site.configure(access="private")
     with pytest.raises(ProtocolError, match="Unknown prompt"):
         await ask(old, "prompts/get", "p", Caller("anonymous", "::1", "::1"))
+
+
+async def test_a_call_cancelled_while_its_stale_ending_is_checked_is_logged(site, logged):
+    # With no rate to spend, the first thing that the call waits for is its row.
+    site.configure(rate_limit="none")
+    old = await snapshot_of(site)
+    site.prompt("p", "new")
+    call = asyncio.create_task(ask(old, "prompts/get", "p"))
+    await asyncio.sleep(0)
+    call.cancel()
+    with pytest.raises(asyncio.CancelledError):
+        await call
+    await get_log().close(30)
+    assert [row["outcome"] for row in logged()] == ["cancelled"]
+
+
+async def test_a_row_that_showed_as_running_ends_with_the_item_that_answered(site, logged):
+    old = await snapshot_of(site)
+    item = site.prompt("p", "new")
+    call = Invocation(old, KEY, Client(), "prompts/get", "p", {})
+    await slow.write_running(call)
+    await run(call, Peer())
+    [row] = logged()
+    assert (row["outcome"], row["item_id"], row["item_version"]) == ("ok", item.pk, item.version)
 
 
 async def test_servers_confirmed_together_each_get_their_own_revision():

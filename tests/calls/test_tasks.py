@@ -1,5 +1,6 @@
 import asyncio
 import json
+import time
 
 import pytest
 from aiohttp import web
@@ -23,6 +24,16 @@ async def reaches(client, task, *statuses):
         return state["status"] in statuses and state
 
     return await eventually(check)
+
+
+async def a_person_thinks():
+    began = time.time()
+    await asyncio.sleep(0.3)
+    return time.time() - began
+
+
+def assert_left_out(waited, row):
+    assert 0 < row["duration_ms"] / 1000 < time.time() - row["at"].timestamp() - waited
 
 
 async def test_even_a_quick_call_becomes_a_task(site, live, backend, client, logged):
@@ -91,6 +102,19 @@ async def test_a_persons_time_is_not_counted_against_the_timeout(site, backend, 
     )
     task = await client.call("t")
     assert (await reaches(client, task, "input_required"))["ttlMs"] >= task["ttlMs"] + 3_600_000
+
+
+async def test_the_wait_for_an_answer_is_not_in_the_duration(site, backend, client, logged):
+    webhook = backend.webhook(
+        lambda request: "done" if request.json["answers"] else rich({"ask": {"a": WHY}})
+    )
+    site.tool("t", background="required", webhook=webhook)
+    task = await client.call("t")
+    await reaches(client, task, "input_required")
+    waited = await a_person_thinks()
+    await client.result("tasks/update", taskId=task["taskId"], inputResponses={"a": YES})
+    await eventually(lambda: logged()[0]["outcome"] == "ok")
+    assert_left_out(waited, logged()[0])
 
 
 async def test_progress_shows_and_cancelling_stops_the_request(site, backend, client, logged):
