@@ -156,6 +156,8 @@ class Http:
         self._on_disconnect = None
         if self._watcher:
             self._watcher.cancel()
+            # Its CancelledError's frames refer back to this object, which only the collector could free.
+            self._watcher = None
         else:
             alarms().cancel(self._start_watching)
 
