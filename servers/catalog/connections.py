@@ -2,6 +2,7 @@
 
 import re
 
+from django.db.models import Max
 from django.utils import timezone
 
 from servers import jsontext
@@ -26,6 +27,10 @@ def save_connection(
         if version == 0 and connection.pk:
             raise Invalid.at("name", message=f"There is already a connection “{name}”.")
         check_version(f"“{name}”", connection.version, version)
+        if not connection.pk:
+            # So that a form opened on a deleted connection of this name is stale.
+            earlier = server.revisions.filter(kind="connection", key=name)
+            connection.version = earlier.aggregate(last=Max("version", default=0))["last"]
         stored, secrets = definition.without_secrets(), secrets_for(connection, definition)
         if jsontext.encode(stored) != jsontext.encode(connection.stored) or secrets != connection.secrets:
             action = "changed" if connection.pk else "created"
