@@ -84,6 +84,8 @@ def test_service_returns_after_postgres_goes(pegboard, tenant, upstream, how):
     web = set(pegboard.children("web"))
     with Traffic(tenant.client()) as traffic:
         traffic.flows()
+        # So that the worker's threads have used their connections.
+        wait_for(lambda: pegboard.query("SELECT FROM pgmq.q_pegboard_msg_id_seq WHERE last_value > 12"))
         postgres = pegboard.postgres
         postgres.send_signal(how)
         wait_for(lambda: not is_alive(postgres))

@@ -9,15 +9,23 @@ from pegboard.processes import lifeline
 THREADS = 8
 
 
+def _return_connection(**signal: object) -> None:
+    """Celery's default app leaves it with the thread, where it would stay dead after Postgres restarts."""
+    from django.db import connections
+
+    connections.close_all()
+
+
 def main() -> None:
     startup.load_django()
     with startup.importing():
-        from celery import current_app
+        from celery import current_app, signals
         from celery.worker import WorkController
 
         from pegboard.queue import scheduler
 
         scheduler.import_jobs()
+    signals.task_postrun.connect(_return_connection)
     app = current_app._get_current_object()
     if app.conf.broker_transport:
         # Only the consumer listens: Postgres would hold notifications for a sender that never reads them.
