@@ -49,6 +49,14 @@ def get_connection(server: Server, name: str) -> Connection:
     return one(server.connections.all(), f"There is no connection named “{name}”.", name=name)
 
 
+def last_known_connection(server: Server, name: str) -> Connection:
+    """If it is deleted, an unsaved one as it then was, less its secrets."""
+    last = server.revisions.filter(kind="connection", key=name).order_by("id").last()
+    if last and last.action == "deleted":
+        return Connection(server=server, name=name, stored=last.stored, version=last.version, secrets={})
+    return get_connection(server, name)
+
+
 def get_revision(server: Server, revision_id: int) -> Revision:
     return one(server.revisions.all(), "There is no such revision.", pk=revision_id)
 

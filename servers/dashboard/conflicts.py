@@ -2,12 +2,14 @@
 
 from collections.abc import Mapping
 from typing import Any, ClassVar
+from urllib.parse import quote
 
 from django import forms
 from django.db.models import QuerySet
 
 from servers import jsontext
 from servers.catalog.models import Connection, Item, Revision, Server
+from servers.dashboard.forms import LinesField
 from servers.dashboard.history.steps import diff_between
 from servers.dashboard.refusals import HeldBack
 from servers.errors import Place, describe_place
@@ -18,6 +20,8 @@ Edited = Item | Connection | Server
 _ABSENT: Any = object()
 # An item has one of these.
 _BACKENDS = ("webhook", "request", "content", "messages")
+# Groups of separate settings, left out of a definition while all have their defaults.
+_GROUPS = (("log",), ("annotations",))
 
 
 class VersionedForm(forms.Form):
@@ -27,6 +31,8 @@ class VersionedForm(forms.Form):
     # The version that the form was opened on, and a later one that its author has been shown.
     version = forms.IntegerField(required=False, widget=forms.HiddenInput)
     told_of = forms.IntegerField(required=False, widget=forms.HiddenInput)
+    # Where the author has been told that theirs will give way.
+    told_clashes = LinesField(widget=forms.HiddenInput)
 
     def reconciled(self, edited: Edited, mine: JSON) -> JSON:
         """What to save over `edited.version`. Raises HeldBack if that version is news to the author."""
@@ -34,13 +40,20 @@ class VersionedForm(forms.Form):
             return mine
         base = as_opened(edited, self.data) or {}
         merged, clashes = merge(base, mine, edited.stored) if self.merges else (mine, [])
-        if self.cleaned_data["told_of"] == edited.version:
+        unseen = set(_lines(clashes)).difference(self.cleaned_data["told_clashes"])
+        if self.cleaned_data["told_of"] == edited.version and not unseen:
             return merged
         self.data = self.data.copy()  # type: ignore[attr-defined]
         self.data["told_of"] = str(edited.version)
+        self.data["told_clashes"] = "\n".join(_lines(clashes))
         theirs = _revisions(edited).latest("id")
         diff = diff_between(theirs.server, base, edited.stored)
         raise HeldBack("components/conflict.html", theirs=theirs, diff=diff, clashes=clashes)
+
+
+def _lines(clashes: list[str]) -> list[str]:
+    """An argument's name may hold a line break."""
+    return [quote(place) for place in clashes]
 
 
 def _revisions(edited: Edited) -> QuerySet[Revision]:
@@ -77,15 +90,28 @@ def _same(one: Any, other: Any) -> bool:
 def _join(base: Any, mine: Any, theirs: Any, place: Place, clashes: list[str]) -> Any:
     if _same(theirs, base) or _same(theirs, mine):
         return mine
-    # A hash, a size and an encoding describe one file together.
-    if isinstance(mine, dict) and isinstance(theirs, dict) and place != ("content",):
-        base = base if isinstance(base, dict) else {}
-        joined = {}
-        for key in mine | theirs:
-            was, own, other = (side.get(key, _ABSENT) for side in (base, mine, theirs))
-            joined[key] = _join(was, own, other, (*place, key), clashes)
-        return {key: value for key, value in joined.items() if value is not _ABSENT}
     if _same(mine, base):
         return theirs
+    if place in _GROUPS:
+        mine, theirs = ({} if side is _ABSENT else side for side in (mine, theirs))
+    # A hash, a size and an encoding describe one file together.
+    if isinstance(mine, dict) and isinstance(theirs, dict) and place != ("content",):
+        return _join_objects(base if isinstance(base, dict) else {}, mine, theirs, place, clashes)
+    if place == ("input_schema", "required"):
+        return _join_names(*([] if side is _ABSENT else side for side in (base, mine, theirs))) or _ABSENT
     clashes.append(describe_place(place))
     return mine
+
+
+def _join_names(base: list[str], mine: list[str], theirs: list[str]) -> list[str]:
+    dropped = set(base).difference(set(mine).intersection(theirs))
+    return [name for name in dict.fromkeys([*mine, *theirs]) if name not in dropped]
+
+
+def _join_objects(base: JSON, mine: JSON, theirs: JSON, place: Place, clashes: list[str]) -> JSON:
+    i_reordered = [key for key in mine if key in base] != [key for key in base if key in mine]
+    joined = {}
+    for key in mine | theirs if i_reordered else theirs | mine:
+        was, own, other = (side.get(key, _ABSENT) for side in (base, mine, theirs))
+        joined[key] = _join(was, own, other, (*place, key), clashes)
+    return {key: value for key, value in joined.items() if value is not _ABSENT}

@@ -3,6 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
+from servers.catalog.connections import delete_connection
 from servers.dashboard.conflicts import merge
 from servers.dashboard.links import item_url, url_for
 from tests.editor.editor import takes
@@ -84,3 +85,57 @@ def test_a_merge_has_one_backend_and_one_whole_file():
 def test_edits_to_different_arguments_are_joined():
     merged = merge(takes(a="string"), takes(a="string", b="string"), takes(a="integer"))
     assert merged == (takes(a="integer", b="string"), [])
+
+
+def test_required_arguments_that_each_added_or_dropped_are_joined():
+    base, mine, theirs, both = ({"input_schema": takes(names)} for names in ("ab", "abc", "bd", "bcd"))
+    assert merge(base, mine, theirs) == (both, [])
+
+
+def test_their_order_of_arguments_is_kept():
+    base, theirs = takes(a="string", b="string"), takes(b="string", a="string")
+    merged, _ = merge(base, takes(a="integer", b="string", c="string"), theirs)
+    assert list(merged["properties"]) == ["b", "a", "c"]
+
+
+def test_a_group_put_back_to_its_defaults_keeps_what_they_added_to_it():
+    base, theirs = {"log": {"payloads": False}}, {"log": {"payloads": False, "mask": ["card"]}}
+    assert merge(base, {}, theirs) == merge(base, theirs, {}) == ({"log": {"mask": ["card"]}}, [])
+
+
+def test_a_clash_typed_after_the_warning_gets_its_own(owner_page, site):
+    page = owner_page
+    page.goto(url_for("server_settings", site.server))
+    site.configure(title="Theirs")
+    save(page)
+    is_told(page, site, "+title: Theirs")
+    page.get_by_label("Title").fill("Mine")
+    save(page)
+    is_told(page, site, "You both changed title")
+    saves_again(page)
+
+
+def test_a_connection_that_someone_deleted_is_made_again_from_the_form(owner_page, site):
+    page = owner_page
+    site.connection("shop", base_url="https://old.example", auth={"type": "bearer", "token": "old"})
+    page.goto(url_for("connection", site.server, name="shop"))
+    page.get_by_label("Base URL").fill("https://new.example")
+    delete_connection(site.actor, site.server, "shop")
+    save(page)
+    expect(page.locator(".notice.warn")).to_contain_text(f"{site.owner.email} deleted this")
+    save(page)
+    expect(page.get_by_text("Enter this secret.")).to_be_visible()
+    page.get_by_label("Token", exact=True).fill("new")
+    saves_again(page)
+    made = site.server.connections.get()
+    assert (made.stored["base_url"], made.secrets) == ("https://new.example", {"auth.token": "new"})
+
+
+def test_a_connection_made_again_under_its_name_is_not_replaced_unseen(owner_page, site):
+    page = owner_page
+    site.connection("shop", base_url="https://old.example")
+    page.goto(url_for("connection", site.server, name="shop"))
+    delete_connection(site.actor, site.server, "shop")
+    site.connection("shop", base_url="https://theirs.example")
+    save(page)
+    expect(page.locator(".notice.warn")).to_contain_text("+base_url: https://theirs.example")

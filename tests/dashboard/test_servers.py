@@ -41,7 +41,7 @@ def test_a_server_is_created_with_its_instructions_as_typed(site):
 def test_the_form_has_every_setting():
     nested = {f"log_{name}" for name in LogSettings.model_fields}
     assert (
-        set(SettingsForm.base_fields) - {"version", "told_of"}
+        set(SettingsForm.base_fields) - {"version", "told_of", "told_clashes"}
         == set(ServerSettings.model_fields) - {"log"} | nested
     )
 

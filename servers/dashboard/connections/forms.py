@@ -80,7 +80,8 @@ class ConnectionForm(VersionedForm):
         super().__init__(data, initial=initial | {"base_url": self.stored.get("base_url")})
         if connection:
             del self.fields["name"]
-        if auth:
+        self._has_secrets = bool(connection and connection.pk)
+        if auth and self._has_secrets:
             self.fields[f"auth_{AUTH_TYPES[auth['type']][2]}"].widget.attrs["placeholder"] = KEEP
         self.fields["auth_password"].strip = False  # type: ignore[attr-defined]
         columns = [data.getlist(f"extra_{column}") for column in ("group", "name", "value")] if data else []
@@ -93,7 +94,7 @@ class ConnectionForm(VersionedForm):
     def extras(self) -> list[Extra]:
         stored = [(group, name) for group in _GROUPS for name in self.stored.get(group, ())]
         shown = [(group, name) for group, name, _ in self._rows] if self.is_bound else stored
-        return [Extra(group, name, (group, name) in stored) for group, name in shown]
+        return [Extra(group, name, self._has_secrets and (group, name) in stored) for group, name in shown]
 
     def dropped_secrets(self) -> bool:
         """Whether secrets were typed that this form, shown again, no longer holds."""

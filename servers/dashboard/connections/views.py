@@ -9,7 +9,7 @@ from django_htmx.http import HttpResponseClientRedirect
 from servers.accounts.actors import Actor
 from servers.accounts.models import Role
 from servers.catalog.connections import delete_connection, save_connection
-from servers.catalog.lookups import get_connection, items_of, users_of
+from servers.catalog.lookups import get_connection, items_of, last_known_connection, users_of
 from servers.catalog.models import Connection, Server
 from servers.dashboard.authoring.backend_form import connection_choices
 from servers.dashboard.connections.forms import AUTH_LABELS, KEEP, ConnectionForm
@@ -51,7 +51,8 @@ def _form_page(
             definition = form.definition()
             if connection:
                 form.reconciled(connection, definition.without_secrets())
-            save_connection(actor, server, name, definition, connection.version if connection else 0)
+            version = connection.version if connection and connection.pk else 0
+            save_connection(actor, server, name, definition, version)
             toast(request, f"Saved “{name}”.")
             if "HX-Request" in request.headers:
                 return HttpResponseClientRedirect(url_for("connections", server))
@@ -72,7 +73,9 @@ def new(request: HttpRequest, actor: Actor, server: Server) -> HttpResponse:
 @server_view(Role.VIEWER, post=Role.EDITOR)
 @sensitive_post_parameters()
 def edit(request: HttpRequest, actor: Actor, server: Server, name: str) -> HttpResponse:
-    return _form_page(request, actor, server, get_connection(server, name))
+    # A post may be for one that someone has deleted since, and must not lose what was typed.
+    find = last_known_connection if request.method == "POST" else get_connection
+    return _form_page(request, actor, server, find(server, name))
 
 
 @server_view(Role.EDITOR)
