@@ -1,12 +1,18 @@
 """How django-allauth behaves here."""
 
+import time
 from typing import Any
 
+from allauth.account import app_settings
 from allauth.account.adapter import DefaultAccountAdapter
+from allauth.account.authentication import get_authentication_records
+from allauth.account.internal.flows.login import record_authentication
 from allauth.account.signals import password_reset
+from allauth.core import context as current
 from allauth.mfa.adapter import DefaultMFAAdapter
 from cryptography.fernet import Fernet
 from django.conf import settings
+from django.contrib.auth import update_session_auth_hash
 from django.dispatch import receiver
 from django.http import HttpRequest, HttpResponse
 from django.urls import reverse
@@ -22,6 +28,11 @@ _UNSAID = ("account/messages/logged_in.txt", "account/messages/logged_out.txt")
 def reset_url(key: str) -> str:
     user_id, _, token = key.partition("-")
     return settings.PUBLIC_URL + reverse("account_reset_password_from_key", args=[user_id, token])
+
+
+def note_chosen_password(request: HttpRequest, user: User) -> None:
+    """For a new account, which is signed in with no check of the password that it was just given."""
+    record_authentication(request, user, "password")
 
 
 class Accounts(DefaultAccountAdapter):  # type: ignore[misc]
@@ -51,6 +62,20 @@ class Accounts(DefaultAccountAdapter):  # type: ignore[misc]
             samesite="Lax",
         )
         return response
+
+    def is_reauthentication_required(self, **_: Any) -> bool:
+        """allauth counts only a password that was confirmed, not one typed to sign in a moment ago."""
+        records = get_authentication_records(current.request, current.request.user)
+        since = time.time() - app_settings.REAUTHENTICATION_TIMEOUT
+        return not any(each["method"] == "password" and each["at"] > since for each in records)
+
+    def reauthenticate(self, user: User, password: str) -> bool:
+        if not super().reauthenticate(user, password):
+            return False
+        # The check may have hashed the password anew, and a session is tied to the hash.
+        user.refresh_from_db(fields=["password"])
+        update_session_auth_hash(current.request, user)
+        return True
 
     def get_reset_password_from_key_url(self, key: str) -> str:
         return reset_url(key)

@@ -40,7 +40,9 @@ def test_an_owner_changes_and_removes_members_and_the_audit_page_says_so(site):
 def test_the_last_owner_stays_and_anyone_else_may_leave(site):
     me, member = site.owner.pk, site.member("member")
     for path in (f"members/{me}/role", f"members/{me}/remove", "settings/leave"):
-        assert "must keep an owner" in str(last_toast(post(site, path, role="viewer")))
+        assert "must keep an owner" in str(
+            last_toast(post(site, path, role="viewer", shown=site.server.keys.get().pk))
+        )
     post(site, "settings/leave", member)
     assert roles(site) == {me: "owner"}
 
@@ -101,12 +103,23 @@ def test_removing_a_member_shows_their_keys_and_tokens_and_revokes_what_is_ticke
     post(site, f"members/{user.pk}/role", role="viewer")
     assert "Acts as viewer" in owner.get(url_for("api_tokens", site.workspace)).text
 
-    post(site, f"members/{user.pk}/remove", keys=[*own, site.server.keys.get(name="tests").pk])
+    ticked = [*own, site.server.keys.get(name="tests").pk]
+    post(site, f"members/{user.pk}/remove", keys=ticked, shown=[key.pk for key in page.context["keys"]])
     assert [key.name for key in keys_of(site.server)] == ["tests", "shared-bot"]
     assert not site.workspace.api_tokens.exists()
     assert owner.get(url_for("keys", site.server)).text.count("Its maker has left") == 1
 
 
+def test_a_key_made_while_the_removal_page_was_open_is_shown_first(site):
+    user = site.member("editor")
+    kept, late = (create_key(Actor.for_user(user), site.server, name)[0].pk for name in ("kept", "late"))
+    page = post(site, f"members/{user.pk}/remove", shown=kept)
+    assert site.workspace.memberships.filter(user=user).exists()
+    assert f'value="{late}" checked' in page.text
+    assert f'value="{kept}" checked' not in page.text
+
+
 def test_a_removal_that_is_refused_revokes_nothing(site):
-    post(site, f"members/{site.owner.pk}/remove", keys=site.server.keys.get().pk)
+    key = site.server.keys.get().pk
+    post(site, f"members/{site.owner.pk}/remove", keys=key, shown=key)
     assert keys_of(site.server).exists()

@@ -82,8 +82,6 @@ def test_without_mail_the_operator_makes_the_link(site):
 def with_totp():
     user, client = new_user(), stranger()
     log_in(client, user.email)
-    assert client.get("/account/totp/").url.startswith("/account/confirm/")
-    client.post("/account/confirm/", {"password": PASSWORD})
     secret = re.search(r"<code>([A-Z2-7]{32})</code>", client.get("/account/totp/").text)[1]
     code = format_hotp_value(hotp_value(secret, int(time.time()) // 30))
     page = client.post("/account/totp/", {"code": code}, follow=True)
@@ -130,8 +128,6 @@ def test_turning_totp_on_and_changing_the_password_in_a_browser(live, page, site
     page.goto("/account/")
     fill_in_sign_in(page, site.owner.email, PASSWORD)
     page.get_by_role("link", name="Turn on").click()
-    page.get_by_label("Password").fill(PASSWORD)
-    page.get_by_role("button", name="Confirm").click()
     secret = page.locator("pre code").inner_text()
     page.get_by_role("textbox").fill(format_hotp_value(hotp_value(secret, int(time.time()) // 30)))
     page.get_by_role("button", name="Turn on").click()

@@ -11,6 +11,7 @@ from django.shortcuts import redirect, render
 from django.views.decorators.cache import never_cache
 
 from servers.accounts import invitations
+from servers.accounts.adapters import note_chosen_password
 from servers.accounts.models import Invitation, User
 from servers.accounts.single_sign_on import INVITATION
 from servers.dashboard.guards import public
@@ -48,7 +49,9 @@ def sign_up(request: HttpRequest) -> Any:
             if not ratelimit.consume(request, action="signup", key=form.cleaned_data["email"].lower()):
                 raise Refused("Too many sign-ups. Try again in an hour.")
             if not settings.MAIL_IS_SET_UP:
-                return perform_login(request, invitations.sign_up_unproven(**form.cleaned_data))
+                user = invitations.sign_up_unproven(**form.cleaned_data)
+                note_chosen_password(request, user)
+                return perform_login(request, user)
             invitations.sign_up_by_mail(**form.cleaned_data)
             return render(request, "people/sign_up.html", {"sent_to": form.cleaned_data["email"]})
     return render(request, "people/sign_up.html", {"form": form})
@@ -72,6 +75,7 @@ def invitation(request: HttpRequest, token: str) -> Any:
     elif form.is_valid():
         with refusals_on(form):
             user = invitations.accept_with_new_account(found, form.cleaned_data["password"])
+            note_chosen_password(request, user)
             return perform_login(request, user, redirect_url=_destination(found))
     else:
         request.session[INVITATION] = found.pk

@@ -65,10 +65,12 @@ def remove(request: HttpRequest, actor: Actor, workspace: Workspace, user_id: in
     tokens = workspace.api_tokens.filter(membership__user=user).order_by("id")
     through_tokens = [Actor.for_token(each.name, workspace.pk, Role(each.role)).label for each in tokens]
     keys = departures.keys_made_by(workspace, [user.email, *through_tokens])
-    if request.method != "POST":
-        return render(request, "people/remove.html", {"person": user, "tokens": tokens, "keys": keys})
-    ticked = set(request.POST.getlist("keys"))
-    revoked = [key for key in keys if str(key.pk) in ticked]
+    shown = set(request.POST.getlist("shown"))
+    spared = shown.difference(request.POST.getlist("keys"))
+    revoked = [key for key in keys if str(key.pk) not in spared]
+    if request.method != "POST" or any(str(key.pk) not in shown for key in keys):
+        context = {"person": user, "tokens": tokens, "keys": keys, "revoked": revoked}
+        return render(request, "people/remove.html", context)
     with refusals_as_toasts(request):
         departures.remove_with_keys(actor, workspace, user, revoked)
         also = f", and revoked {len(revoked)} key{pluralize(len(revoked))}" if revoked else ""

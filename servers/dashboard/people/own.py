@@ -1,8 +1,10 @@
 """A person's own account."""
 
+from allauth.account.views import password_change
 from allauth.mfa.utils import is_mfa_enabled
 from allauth.socialaccount.models import SocialAccount
 from django.conf import settings
+from django.contrib.auth import update_session_auth_hash
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
@@ -13,6 +15,17 @@ from servers.dashboard.guards import View, signed_in
 def library_page(view: View) -> View:
     """One of allauth's views, which takes no actor."""
     return lambda request, actor: view(request)
+
+
+@signed_in
+def change_password(request: HttpRequest, actor: Actor) -> HttpResponse:
+    assert actor.user
+    before = actor.user.password
+    response: HttpResponse = password_change(request)
+    # Checking the old password may hash it anew, even when the new one is refused.
+    if actor.user.password != before:
+        update_session_auth_hash(request, actor.user)
+    return response
 
 
 @signed_in

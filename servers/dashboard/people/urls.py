@@ -34,7 +34,7 @@ _own = [
     # Where allauth goes after a change.
     path("", own.account, name="mfa_index"),
     path("", own.account, name="socialaccount_connections"),
-    path("password/", signed_in(library_page(account.password_change)), name="account_change_password"),
+    path("password/", own.change_password, name="account_change_password"),
     path("password/set/", signed_in(library_page(account.password_set)), name="account_set_password"),
     path("confirm/", signed_in(library_page(account.reauthenticate)), name="account_reauthenticate"),
     path("confirm/code/", signed_in(library_page(mfa.reauthenticate)), name="mfa_reauthenticate"),

@@ -9,6 +9,7 @@ from django.views.decorators.cache import never_cache
 
 from servers.accounts import first_account
 from servers.accounts.actors import Actor
+from servers.accounts.adapters import note_chosen_password
 from servers.accounts.lookups import workspaces_of
 from servers.accounts.models import SLUG_LENGTH, Role, User, Workspace
 from servers.accounts.workspaces import create_workspace
@@ -36,6 +37,7 @@ def setup(request: HttpRequest, token: str) -> HttpResponse:
                 workspace = workspaces_of(actor).filter(slug=slug).first()
                 workspace = workspace or create_workspace(actor, slug, data["name"])
             auth.login(request, user, settings.AUTHENTICATION_BACKENDS[0])
+            note_chosen_password(request, user)
             return redirect_to("workspace", workspace)
     return render(request, "workspaces/setup.html", {"form": form})
 
