@@ -1,6 +1,10 @@
 import { on } from "./dom.js";
 
-document.querySelector("[aria-invalid=true]")?.focus();
+const BUSY_MS = 15_000;
+
+const wrong = document.querySelector("[aria-invalid=true]");
+(wrong ?? document.querySelector("form[data-autofocus] input:not([type=hidden])"))?.focus();
+if (wrong?.autocomplete === "one-time-code") wrong.select();
 
 // The browser cannot point at a field inside a closed section.
 on("invalid", "details:not([open])", (section) => (section.open = true));
@@ -38,6 +42,18 @@ on("submit", "form", (form, event) => {
   if (form === unsaved && !event.defaultPrevented) unsaved = null;
 });
 addEventListener("beforeunload", (event) => unsaved && event.preventDefault());
+
+// A button shows that its post is under way, and a second press does not send it again.
+addEventListener("submit", (event) => {
+  const { submitter, target } = event;
+  // With other changes unsaved, the reader may yet choose to stay.
+  if (event.defaultPrevented || !submitter || unsaved || target.getAttribute("method") !== "post") return;
+  if (submitter.ariaBusy) return event.preventDefault();
+  submitter.ariaBusy = "true";
+  // Nothing tells a page that the reader stopped the loading of the next.
+  setTimeout(() => (submitter.ariaBusy = null), BUSY_MS);
+});
+addEventListener("pageshow", () => document.querySelectorAll("button[aria-busy]").forEach((button) => (button.ariaBusy = null)));
 
 // <div data-reload-to="url"> is in the answer to a POST that made a secret. A reload must not make another.
 const madeOnce = document.querySelector("[data-reload-to]");

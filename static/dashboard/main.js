@@ -15,8 +15,12 @@ document.addEventListener("htmx:responseError", ({ detail }) =>
 );
 
 // What a private host stopped is tried again as soon as the operator allows it.
-on("htmx:afterSettle", ".blocked-host:has([data-host-allowed])", () => {
-  const retry = document.querySelector("[data-retry]");
-  retry?.focus();
-  retry?.click();
+on("htmx:afterSettle", ".blocked-host:has([data-host-allowed])", (notice) => {
+  if (!notice.hasAttribute("data-retries")) return;
+  notice.removeAttribute("data-retries");
+  // The focus does not go to the button, where a second Enter would send the request again.
+  notice.closest("[tabindex='-1']")?.focus({ preventScroll: true });
+  document.querySelector("[data-retry]").click();
 });
+// After an edit, it would no longer be the request that was stopped.
+document.addEventListener("input", () => document.querySelector("[data-retries]")?.removeAttribute("data-retries"));

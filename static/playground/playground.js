@@ -17,6 +17,10 @@ if (trial) {
   };
   source.addEventListener("input", draw);
   draw();
+  on("htmx:afterSwap", "#trial-result", (result) => result.scrollIntoView({ block: "nearest" }));
+
+  const listed = document.getElementById("listed");
+  listed.scrollTop = (listed.querySelector("[aria-current]")?.offsetTop ?? 0) - listed.clientHeight / 2;
 }
 
 on("htmx:configRequest", ".questions", (form, { detail: { parameters } }) => {

@@ -42,11 +42,13 @@ function control(schema, value, set) {
 /** Edits `values` in place. A value that the schema does not declare gets a field too, so nothing is sent unseen. */
 export function valueFields(schema, values, changed, depth = 0) {
   const properties = propertiesOf(schema);
-  return [...new Set([...properties.keys(), ...values.keys()])].map((name) => {
+  const required = asList(schema.get("required"));
+  const first = [...properties.keys()].filter((name) => required.includes(name));
+  return [...new Set([...first, ...properties.keys(), ...values.keys()])].map((name) => {
     const property = asMap(properties.get(name));
     const value = values.get(name);
     const set = (typed) => (put(values, name, typed), changed());
-    const mark = !properties.has(name) ? "not declared" : asList(schema.get("required")).includes(name) && "required";
+    const mark = !properties.has(name) ? "not declared" : required.includes(name) && "required";
     const label = [element("span", { className: "mono" }, name), mark && element("span", { className: "help" }, ` ${mark}`)];
     if (propertiesOf(property).size && depth < DEEPEST && (value === undefined || value instanceof Map)) {
       const inner = asMap(value);

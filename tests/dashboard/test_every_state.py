@@ -4,12 +4,16 @@ import time
 
 import pytest
 from allauth.mfa.totp.internal.auth import format_hotp_value, hotp_value
+from django.contrib.auth.models import AnonymousUser
+from django.template.loader import render_to_string
+from django.test import RequestFactory
 
 from servers.access.keys import create_key
 from servers.accounts import operating
 from servers.accounts.actors import COMMAND_LINE, Actor
 from servers.accounts.models import Role
 from servers.api.tokens import create_token
+from servers.dashboard.error_pages import server_error
 from servers.dashboard.links import url_for
 from tests.dashboard.inspection import faults_of
 from tests.dashboard.samples import PROBE
@@ -97,6 +101,24 @@ def test_refusals_and_waits(owner_page, site):
     inspect(page, "Keys that they made")
 
 
+def test_the_pages_of_failures(page, live):
+    request = RequestFactory().get("/")
+    request.user = AnonymousUser()
+    for text, html in [
+        ("Something went wrong", server_error(request).text),
+        ("Too many attempts", render_to_string("429.html", request=request)),
+        (
+            "sign-on did not work",
+            render_to_string("socialaccount/authentication_error.html", request=request),
+        ),
+    ]:
+        page.route(
+            "**/failure/", lambda route, _, html=html: route.fulfill(body=html, content_type="text/html")
+        )
+        page.goto("/failure/")
+        inspect(page, text)
+
+
 def test_passwords_and_signing_up(page, live):
     user = new_user()
     operating.set_sign_up(COMMAND_LINE, is_open=True)
@@ -124,8 +146,8 @@ def test_passwords_and_signing_up(page, live):
 
 
 def test_two_factor_sign_in(page, live, site):
+    sign_in(page, site.owner)
     page.goto(url_for("mfa_activate_totp"))
-    fill_in_sign_in(page, site.owner.email, PASSWORD)
     inspect(page, "Confirm that it is you")
     page.get_by_label("Password").fill(PASSWORD)
     press(page, "Confirm")

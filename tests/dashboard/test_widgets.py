@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 from playwright.sync_api import expect
 
 from servers.dashboard.links import url_for
+from tests.editor.editor import takes
 from tests.fixtures.browser import PHONE, sign_in
 
 
@@ -104,3 +105,29 @@ def test_the_phones_sidebar_keeps_the_focus_off_the_page_and_gives_it_back(owner
     page.keyboard.press("Escape")
     expect(opener).to_be_focused()
     page.get_by_role("link", name="New server").click()
+
+
+def test_a_second_press_does_not_post_again(owner_page, site):
+    page, posts = owner_page, []
+    page.goto(url_for("key_new", site.server))
+    page.locator("#id_name").fill("once")
+    # An empty answer leaves the page as it is, as a slow one does.
+    page.route("**/keys/new/", lambda route: (posts.append(route.request), route.fulfill(status=204)))
+    page.evaluate("addEventListener('submit', (event) => (window.held = event.defaultPrevented))")
+    page.evaluate("window.setTimeout = () => {}, 0")
+    button = page.get_by_role("button", name="Create key")
+    with page.expect_response("**/keys/new/"):
+        button.click()
+    expect(button).to_have_attribute("aria-busy", "true")
+    button.click()
+    assert (page.evaluate("held"), len(posts)) == (True, 1)
+
+
+def test_the_playground_shows_the_chosen_item_and_its_required_arguments_first(owner_page, site):
+    for number in range(40):
+        site.tool(f"tool_{number}")
+    site.tool("last", input_schema=takes(["z"], **dict.fromkeys("abcdefghijklmnopqz", "string")))
+    owner_page.goto(url_for("playground", site.server) + "?kind=tool&key=last")
+    expect(owner_page.locator("#listed [aria-current]")).to_be_in_viewport()
+    expect(owner_page.get_by_label("z required")).to_be_in_viewport()
+    expect(owner_page.get_by_role("button", name="Call")).to_be_in_viewport()

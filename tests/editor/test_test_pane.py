@@ -6,17 +6,11 @@ import pytest
 from aiohttp import web
 from playwright.sync_api import expect
 
-from servers.accounts.actors import COMMAND_LINE
-from servers.accounts.models import Role
-from servers.accounts.workspaces import set_role
 from servers.calls.records import calls_of
 from servers.catalog.lookups import items_of
-from servers.dashboard.links import item_url, url_for
-from tests.editor.editor import Editor, takes
-from tests.fixtures.browser import sign_in
+from servers.dashboard.links import url_for
+from tests.editor.editor import takes
 from tests.fixtures.calling import rich
-from tests.fixtures.sites import operator
-from tests.support import home
 from tests.support.wire import MODERN, Wire
 
 BIG = 9007199254740993
@@ -202,23 +196,6 @@ def test_the_list_shows_last_calls_and_asks_before_a_tool_goes(editor, site, api
     page.get_by_role("dialog").get_by_role("button", name="Disable").click()
     expect(page.locator("tbody")).to_contain_text("Disabled")
     assert editor.stored("refund")["enabled"] is False
-
-
-def test_the_operator_allows_a_private_address_from_the_pane(page, site, api, instance):
-    default = ("PEGBOARD_ALLOWED_NETWORKS", "PEGBOARD_PUBLIC_URL")
-    settings = {name: value for name, value in home.shared_settings().items() if name not in default}
-    strict = instance("--workers", "1", "--no-worker", env=settings).start()
-    set_role(COMMAND_LINE, site.workspace, operator(), Role.EDITOR)
-    sign_in(page, operator())
-    editor = Editor(page, site)
-    page.goto(strict.url + item_url(site.server, site.tool("inside", webhook={"url": api.url})))
-    editor.field("Description").fill("Not saved")
-    editor.run()
-    assert api.received == []
-    editor.pane.get_by_role("button", name="Allow for this workspace").click()
-    expect(page.locator(".verdict")).to_contain_text("HTTP 200")
-    assert len(api.received) == 1
-    expect(editor.field("Description")).to_have_value("Not saved")
 
 
 @pytest.mark.parametrize(("only_reads", "filled_in"), [(True, "1042"), (False, "")])

@@ -3,8 +3,9 @@ from html import unescape
 import pytest
 
 from servers.catalog.connections import delete_connection
+from servers.catalog.edits import editing
 from servers.catalog.items import delete_items, save_item
-from servers.catalog.lookups import get_item
+from servers.catalog.lookups import get_item, items_of
 from tests.fixtures.sites import Site
 from tests.insights.logged import Reader
 
@@ -64,11 +65,11 @@ def test_what_is_deleted_is_listed_until_it_is_restored(site, owner):
     site.connection("shop", base_url="https://shop.example")
     delete_items(site.actor, site.server, [tool])
     delete_connection(site.actor, site.server, "shop")
-    steps = owner.get("history", {"deleted": "yes"}).context["steps"]
+    steps = [step for step, _ in owner.get("history", {"deleted": "yes"}).context["rows"]]
     assert [step.revision.key for step in steps] == ["shop", "lookup"]
     for step in steps:
         owner.post("revision_undo", revision_id=step.revision.pk)
-    assert owner.get("history", {"deleted": "yes"}).context["steps"] == []
+    assert owner.get("history", {"deleted": "yes"}).context["rows"] == []
     assert get_item(site.server, tool.pk).key == "lookup"
     assert site.server.connections.get().name == "shop"
 
@@ -93,3 +94,49 @@ def test_a_secret_is_in_no_diff_and_cannot_be_brought_back(site, owner):
     assert "CANARY" not in diff(site, owner)
     delete_connection(site.actor, site.server, "shop")
     assert "History keeps no secrets" in owner.post("revision_undo", revision_id=latest(site)).text
+
+
+def definitions(site):
+    return {item.pk: item.stored for item in items_of(site.server)}
+
+
+def test_changes_saved_together_are_undone_together(site, owner):
+    site.tool("edited", description="Before")
+    doomed, before, settings = site.tool("replaced"), definitions(site), site.server.stored
+    with editing(site.actor, site.server):
+        site.connection("shop", base_url="https://shop.example")
+        site.tool("edited", description="After")
+        delete_items(site.actor, site.server, [doomed])
+        site.tool("replaced", request={"connection": "shop", "method": "GET", "url": "/"})
+        site.configure(title="After")
+    assert "5 changes saved together" in owner.get("history").text
+    owner.post("revision_undo_all", revision_id=latest(site))
+    site.server.refresh_from_db()
+    assert (definitions(site), site.server.stored) == (before, settings)
+    assert site.server.connections.exists()
+
+
+def test_none_of_them_is_undone_once_one_has_changed_again(site, owner):
+    with editing(site.actor, site.server):
+        site.tool("one")
+        site.tool("two")
+    batch = latest(site)
+    site.tool("one", description="Edited since")
+    assert "saved together" not in owner.get("history").text
+    assert "“one” has changed again" in owner.post("revision_undo_all", revision_id=batch).text
+    assert len(definitions(site)) == 2
+
+
+def test_undoing_waits_for_a_deleted_connection_to_be_set_up_again(site, owner):
+    shop = {"base_url": "https://shop.example", "auth": {"type": "bearer", "token": "secret"}}
+    site.connection("shop", **shop)
+    tool = site.tool("lookup", request={"connection": "shop", "method": "GET", "url": "/"})
+    with editing(site.actor, site.server):
+        delete_items(site.actor, site.server, [tool])
+        delete_connection(site.actor, site.server, "shop")
+    batch = latest(site)
+    assert "Nothing was undone" in owner.post("revision_undo_all", revision_id=batch).text
+    assert definitions(site) == {}
+    site.connection("shop", **shop)
+    owner.post("revision_undo_all", revision_id=batch)
+    assert list(definitions(site)) == [tool.pk]

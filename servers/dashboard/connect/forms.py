@@ -23,11 +23,14 @@ class ScopeForm(forms.Form):
 
     def __init__(self, server: Server, *args: Any) -> None:
         super().__init__(*args)
-        self.choices = list(items_of(server).values_list("pk", "kind", "key"))
+        self.choices = [
+            (pk, "read-only tool" if kind == "tool" and read_only else kind.replace("_", " "), key)
+            for pk, kind, key, read_only in items_of(server).values_list("pk", "kind", "key", "read_only")
+        ]
 
     def rows(self) -> list[tuple[int, str, str, bool]]:
         ticked = set(self["items"].value() or ())
-        return [(pk, kind.replace("_", " "), key, str(pk) in ticked) for pk, kind, key in self.choices]
+        return [(pk, kind, key, str(pk) in ticked) for pk, kind, key in self.choices]
 
     def clean_items(self) -> frozenset[int] | None:
         if self.cleaned_data.get("scope") != "chosen":

@@ -9,6 +9,7 @@ server_urls = [
     path("history/items/<int:item_id>/", views.history, name="item_history"),
     path("history/<int:revision_id>/diff/", views.diff, name="revision_diff"),
     path("history/<int:revision_id>/undo/", views.undo, name="revision_undo"),
+    path("history/<int:revision_id>/undo-all/", views.undo_all, name="revision_undo_all"),
     path("history/<int:revision_id>/restore/", views.restore, name="revision_restore"),
 ]
 server_nav = [Entry("History", "history", "history", Role.VIEWER, 40, "Observe")]

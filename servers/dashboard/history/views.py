@@ -10,8 +10,9 @@ from servers.catalog.history import restore_revision
 from servers.catalog.lookups import get_item, get_revision
 from servers.catalog.models import Revision, Server
 from servers.dashboard.guards import server_view
+from servers.dashboard.history.batches import undo_batch, undoable_sizes
 from servers.dashboard.history.steps import Step, steps_of, with_neighbours
-from servers.dashboard.links import redirect_back, url_for
+from servers.dashboard.links import redirect_back, redirect_to, url_for
 from servers.dashboard.toasts import refusals_as_toasts, toast
 from servers.errors import Conflict, Invalid, Refused
 
@@ -28,7 +29,11 @@ def history(request: HttpRequest, actor: Actor, server: Server, item_id: int | N
         revisions = revisions.filter(id__lt=int(before))
     steps = steps_of(revisions[: ROWS + 1])
     older = steps[ROWS - 1].revision.pk if len(steps) > ROWS else None
-    context = {"item": item, "steps": steps[:ROWS], "older": older, "deleted": deleted}
+    sizes = (
+        {} if item or deleted else undoable_sizes(server, {each.revision.server_revision for each in steps})
+    )
+    rows = [(step, sizes.get(step.revision.server_revision)) for step in steps[:ROWS]]
+    context = {"item": item, "rows": rows, "older": older, "deleted": deleted}
     return render(request, "history/history.html", context)
 
 
@@ -67,6 +72,20 @@ def undo(request: HttpRequest, actor: Actor, server: Server, revision_id: int) -
             done = _go_back(actor, server, step.previous)
         toast(request, done)
     return redirect_back(request, url_for("history", server))
+
+
+@server_view(Role.EDITOR)
+@require_POST
+def undo_all(request: HttpRequest, actor: Actor, server: Server, revision_id: int) -> HttpResponse:
+    batch = get_revision(server, revision_id).server_revision
+    with refusals_as_toasts(request):
+        try:
+            undo_batch(actor, server, batch)
+        except Invalid as error:
+            hint = "If a connection is gone or lacks a secret, set it up again under Connections first."
+            raise Refused(f"Nothing was undone. {hint}\n{error}") from None
+        toast(request, "Undid the changes that were saved together.")
+    return redirect_to("history", server)
 
 
 @server_view(Role.EDITOR)

@@ -79,9 +79,11 @@ def confirm(request: HttpRequest, actor: Actor, server: Server, import_id: int) 
     pending = pendings.get_pending(server, "manifest", import_id)
     form = ConfirmForm(request.POST)
     if form.is_valid():
+        data = pendings.manifest_of(pending)
+        pending.delete()
         with refusals_as_toasts(request):
-            manifest = _for(server, read_manifest(pendings.manifest_of(pending)))
+            manifest = _for(server, read_manifest(data))
             applied = apply(actor, manifest, revision=form.cleaned_data["revision"])
             toast(request, f"Applied the manifest: {summary(applied.changes)}.")
-        pending.delete()
+            return redirect_to("history", server)
     return redirect_to("import_manifest", server)

@@ -93,5 +93,5 @@ def _import(request: HttpRequest, actor: Actor, pending: PendingImport, picker: 
     kept = f" Left as they were, since your edits no longer fit: {', '.join(conflicts[:5])}." * bool(
         conflicts
     )
-    toast(request, f"Imported {picker.api.title}. Tools: {summary(tools)}.{kept}")
+    toast(request, f"Imported “{picker.api.title}”. Tools: {summary(tools)}.{kept}")
     return redirect_to("tools", picker.server)

@@ -63,6 +63,8 @@ class Picker(forms.Form):
             }
             for index, (one, status) in enumerate(zip(api.operations, statuses, strict=True))
         ]
+        # Among hundreds, what is about to be imported must not be out of sight.
+        rows.sort(key=lambda row: not row["ticked"])
         changed = [one for one, status in zip(api.operations, statuses, strict=True) if status == "changed"]
         previews = (preview(comparison.items[one.id], one) for one in changed[:DIFFS_SHOWN])
         listed = list(items_of(self.server, "tool").filter(enabled=True).values_list("stored", flat=True))

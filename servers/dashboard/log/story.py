@@ -91,7 +91,7 @@ class Story:
             if each.get("ms")
         ]
         rest = max(0.0, total - self.call.upstream_ms)
-        # Anything long is a wait: for a person, a worker or a callback.
+        # Anything long is a wait for a worker or a callback.
         parts.insert(0, ("Pegboard" if rest < 1000 else "Waiting", rest, ""))
         scale, left, spans = 100 / max(total, self.call.upstream_ms, 0.001), 0.0, []
         for label, ms, tone in parts:

@@ -109,6 +109,8 @@ async def trial_response(
                 responses=options["responses"],
             )
             context = await sync_to_async(displayed)(trial, definition)
+            # Running again starts from the first round, whose request a later one has already sent.
+            context["nothing_sent"] = len(trial.exchanges) == 1 and not options["state"]
     context |= {"problems": labelled_errors(form) + labelled_errors(pane), "pane": pane, "url": request.path}
     return await sync_to_async(render)(request, "trials/result.html", context)
 

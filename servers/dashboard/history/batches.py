@@ -1,0 +1,49 @@
+"""Changes that were saved together, as an import's are, and undoing them together."""
+
+from collections.abc import Collection
+
+from django.db.models import Count, QuerySet
+
+from servers.accounts.actors import Actor
+from servers.catalog.edits import editing
+from servers.catalog.history import restore_revision
+from servers.catalog.items import Save, delete_items, save_items
+from servers.catalog.models import Revision, Server
+from servers.dashboard.history.steps import steps_of, with_neighbours
+from servers.definitions.items import KINDS
+from servers.errors import Conflict
+
+
+def _members(server: Server, batches: Collection[int]) -> QuerySet[Revision]:
+    return with_neighbours(server.revisions.filter(server_revision__in=batches))
+
+
+def _changed_since(server: Server, batches: Collection[int]) -> QuerySet[Revision]:
+    """Not a connection: one that was deleted must be set up again before its items can come back."""
+    return _members(server, batches).filter(superseded=True).exclude(kind="connection")  # type: ignore[misc]
+
+
+def undoable_sizes(server: Server, batches: Collection[int]) -> dict[int, int]:
+    """By the server's revision, for those of several changes."""
+    counted = server.revisions.filter(server_revision__in=batches).values_list("server_revision")
+    sizes = dict(counted.annotate(size=Count("id")).filter(size__gt=1))
+    stale = set(_changed_since(server, sizes).values_list("server_revision", flat=True))
+    return {batch: size for batch, size in sizes.items() if batch not in stale}
+
+
+def undo_batch(actor: Actor, server: Server, batch: int) -> None:
+    """All or nothing. A connection that it added stays, since deleting one erases its secrets."""
+    with editing(actor, server):
+        if stale := _changed_since(server, [batch]).first():
+            raise Conflict(f"“{stale.key}” has changed again since, so nothing was undone.")
+        added, saves = [], []
+        for step in steps_of(_members(server, [batch]).select_related("item")):
+            item, before = step.revision.item, step.change.before
+            if item and before is None:
+                added.append(item)
+            elif item:
+                saves.append(Save(KINDS[item.kind].parse(before), item, restore=True))
+            elif step.can_undo and step.previous:
+                restore_revision(actor, server, step.previous)
+        delete_items(actor, server, added)
+        save_items(actor, server, saves)
