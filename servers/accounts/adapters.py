@@ -63,8 +63,10 @@ class Accounts(DefaultAccountAdapter):  # type: ignore[misc]
         )
         return response
 
-    def is_reauthentication_required(self, **_: Any) -> bool:
+    def is_reauthentication_required(self, **options: Any) -> bool:
         """allauth counts only a password that was confirmed, not one typed to sign in a moment ago."""
+        if not super().is_reauthentication_required(**options):
+            return False
         records = get_authentication_records(current.request, current.request.user)
         since = time.time() - app_settings.REAUTHENTICATION_TIMEOUT
         return not any(each["method"] == "password" and each["at"] > since for each in records)

@@ -13,6 +13,7 @@ from servers.accounts import operating
 from servers.accounts.actors import COMMAND_LINE, Actor
 from servers.accounts.models import Role
 from servers.api.tokens import create_token
+from servers.catalog.edits import editing
 from servers.dashboard.error_pages import server_error
 from servers.dashboard.links import url_for
 from tests.dashboard.inspection import faults_of
@@ -74,9 +75,14 @@ def test_menus_dialogs_and_what_scripts_add(owner_page, site, api):
     page.goto(url_for("connect", site.server) + "?client=python")
     press(page, "Create a key")
     inspect(page, "Created the key")
+    with editing(site.actor, site.server):
+        site.tool("one")
+        site.tool("two")
+    page.goto(url_for("history", site.server))
+    inspect(page, "2 changes saved together")
     page.goto(url_for("key_new", site.server))
     page.get_by_label("Only the items").check()
-    inspect(page, "0 of 2 chosen")
+    inspect(page, "0 of 4 chosen")
 
 
 def test_refusals_and_waits(owner_page, site):

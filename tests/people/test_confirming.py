@@ -51,3 +51,10 @@ def test_hashing_a_password_anew_ends_neither_the_session_nor_a_grant(live, site
     assert site.owner.password != before
     assert grants.live().filter(server=site.server).exists()
     assert who(client) == site.owner.email
+
+
+def test_an_account_with_no_password_is_asked_for_none_to_set_one():
+    user = new_user()
+    user.set_unusable_password()
+    user.save()
+    assert visitor(user).get("/account/password/set/").status_code == 200

@@ -1,6 +1,7 @@
 """Saves a description's operations as tools, through the one write path."""
 
 from collections.abc import Collection, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from django.db import transaction
@@ -144,6 +145,9 @@ def preview(item: Item, operation: Operation) -> Change:
     """What importing the operation again would do to its tool."""
     origin = origin_of(item) | {"tool": operation.tool | {"name": origin_of(item)["tool"]["name"]}}
     merged = merge_tool(_as_imported(origin_of(item)), item.stored, _as_imported(origin))
+    # As it would be stored, or the order of its keys would show as a change.
+    with suppress(Invalid):
+        merged = Tool.parse(merged).dump()
     return Change.between("tool", item.key, item.stored, merged)
 
 

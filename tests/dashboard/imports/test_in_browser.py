@@ -100,6 +100,7 @@ def test_a_description_at_a_url_is_imported_again_with_its_differences(owner_pag
     fetch()
     expect(page.get_by_text("1 changed, 1 removed, 1 unchanged")).to_be_visible()
     expect(page.get_by_text("+title: Fetch one order")).to_be_visible()
+    expect(page.locator(".changes summary")).not_to_contain_text("request")
     expect(page.locator(".operations > label").first).to_contain_text("Changed")
     page.get_by_label("Delete these tools").check()
     page.get_by_role("button", name="Import 1 tool").click()
