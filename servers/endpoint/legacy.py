@@ -154,7 +154,8 @@ async def get(http: Http, snapshot: Snapshot, caller: Caller) -> None:
             "A GET here opens an event stream, so it must accept text/event-stream.", status=406
         )
     session = await _session(http, snapshot, caller, confirm=True)
-    listener = Listener(http, caller, session.client, session.seen, session.subscriptions, session=session)
+    lists, resources = dict(session.seen), dict(session.subscriptions)
+    listener = Listener(http, caller, session.client, lists, resources, session=session)
     try:
         await streams().serve(snapshot, listener, KEEP_ALIVE)
     finally:

@@ -97,7 +97,9 @@ class Sessions:
         self._bus.on(bus.RECONNECTED, self._forget_all)
         self._cache: LRUCache[str, LiveSession] = LRUCache(CACHED_SESSIONS)
         # An id leaves this when it changes, and a load that then finds it gone keeps nothing.
-        self._loading: dict[str, object] = {}
+        self._loading: set[str] = set()
+        # The session as it is at some moment after this was called, or None if there is none.
+        self.load = Shared(self._load, fresh=True)
         self._seen: dict[str, dict[str, str]] = {}
         self._next_write = Shared(self._write_seen, fresh=True)
 
@@ -112,7 +114,7 @@ class Sessions:
 
     def forget(self, session_id: str) -> None:
         self._cache.pop(session_id, None)
-        self._loading.pop(session_id, None)
+        self._loading.discard(session_id)
 
     def _forget_all(self) -> None:
         self._cache.clear()
@@ -123,15 +125,15 @@ class Sessions:
         # One that has been idle may have expired or been trimmed, which nobody announces.
         return session if session and session.used_at > time.time() - TOUCH_SECONDS else None
 
-    async def load(self, session_id: str) -> LiveSession | None:
+    async def _load(self, session_id: str) -> LiveSession | None:
         if not (session_id.isascii() and session_id.isprintable()):
             return None
-        mine = self._loading[session_id] = object()
+        self._loading.add(session_id)
         try:
             rows = await database.query(_LOAD, [session_id])
         finally:
-            if current := self._loading.get(session_id) is mine:
-                del self._loading[session_id]
+            current = session_id in self._loading
+            self._loading.discard(session_id)
         self._cache.pop(session_id, None)
         for server_id, owner, client, *rest in rows:
             session = LiveSession(session_id, server_id, owner, Client(**jsontext.decode(client)), *rest)

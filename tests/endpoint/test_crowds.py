@@ -5,9 +5,11 @@ from contextlib import AsyncExitStack
 
 from servers import database as pool
 from servers.access.keys import revoke_key
+from servers.bus import get_bus
 from servers.catalog.scopes import Scope
 from servers.endpoint import app
 from servers.endpoint.models import Session
+from servers.endpoint.sessions import sessions
 from tests.support.wire import LEGACY
 
 
@@ -40,6 +42,15 @@ async def test_sessions_that_list_together_each_keep_what_they_saw(site, connect
     seen = dict(Session.objects.filter(server_id=site.server.pk).values_list("id", "seen"))
     assert all(seen[one.session] == seen[current] for one in clients)
     assert seen[behind.session] != seen[current]
+
+
+async def test_a_session_is_cached_while_other_requests_for_it_still_wait(legacy, database):
+    await get_bus().started()
+    loads = [asyncio.ensure_future(sessions().load(legacy.session)) for _ in range(20)]
+    await loads[0]
+    assert sessions().cached(legacy.session)
+    await asyncio.gather(*loads)
+    await app.close()
 
 
 async def test_a_queue_that_moves_is_not_an_outage(database):
