@@ -58,7 +58,9 @@ def _claude_code(target: Target) -> Setup:
 
 
 def _gemini(target: Target) -> Setup:
-    words = ["gemini", "mcp", "add", "--transport", "http", *target.header_options(), target.name, target.url]
+    # Its default scope is refused in the home folder, and in any that is not yet trusted.
+    command = ["gemini", "mcp", "add", "--scope", "user", "--transport", "http"]
+    words = [*command, *target.header_options(), target.name, target.url]
     return Setup(_TERMINAL, shlex.join(words))
 
 
