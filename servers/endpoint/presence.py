@@ -33,19 +33,24 @@ VISITS_PER_SECOND = 20
 MOST_SEEN = 50_000
 GROUPS_PER_SERVER = 500
 
-_PRESENCE = """
+# A deletion locks the server's row before it calls `forget`. So it either waits for a write and then removes
+# its rows, or has the write skip that server. An edit takes a weaker lock, which this one passes.
+_SERVER_STAYS = "EXISTS (SELECT FROM catalog_server WHERE id = given.server_id FOR KEY SHARE SKIP LOCKED)"
+
+_PRESENCE = f"""
 INSERT INTO endpoint_presence (server_id, process, listeners, at)
 SELECT server_id, %s, listeners, now()
 FROM json_to_recordset(%s::json) AS given (server_id bigint, listeners text)
+WHERE {_SERVER_STAYS}
 ON CONFLICT (server_id, process) DO UPDATE SET listeners = excluded.listeners, at = excluded.at
 """
-_VISITS = """
+_VISITS = f"""
 INSERT INTO endpoint_visit
 SELECT * FROM json_populate_recordset(NULL::endpoint_visit, %s::json) AS given
-WHERE EXISTS (SELECT FROM catalog_server WHERE id = given.server_id) ORDER BY server_id, who
+WHERE {_SERVER_STAYS} ORDER BY server_id, who
 ON CONFLICT (server_id, who) DO UPDATE
 SET client_version = excluded.client_version, at = excluded.at, listed = (
-    SELECT coalesce(jsonb_object_agg(kind, revision), '{}') FROM (
+    SELECT coalesce(jsonb_object_agg(kind, revision), '{{}}') FROM (
         SELECT key, max(value::bigint) FROM (
             SELECT * FROM jsonb_each(endpoint_visit.listed)
             UNION ALL SELECT * FROM jsonb_each(excluded.listed)
@@ -53,10 +58,10 @@ SET client_version = excluded.client_version, at = excluded.at, listed = (
     ) AS newest (kind, revision)
 )
 """
-_REFUSALS = """
+_REFUSALS = f"""
 INSERT INTO endpoint_refusal
 SELECT * FROM json_populate_recordset(NULL::endpoint_refusal, %s::json) AS given
-WHERE EXISTS (SELECT FROM catalog_server WHERE id = given.server_id) ORDER BY server_id, cause
+WHERE {_SERVER_STAYS} ORDER BY server_id, cause
 ON CONFLICT (server_id, day, cause) DO UPDATE SET count = endpoint_refusal.count + excluded.count,
     last_address = excluded.last_address, last_agent = excluded.last_agent, at = excluded.at
 """
