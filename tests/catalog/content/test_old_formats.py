@@ -56,6 +56,29 @@ def test_rtf_that_is_named_doc_is_read_and_needs_no_note():
     assert reading == ([(None, "10⁶\n")], "")
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
+def test_rtf_that_a_script_or_a_text_editor_left_in_utf_8_is_read_with_a_note(encoding):
+    body = r"Wrocław 東 😀, caf\'e9, 2{\super é}, 5 {\f1 m}g{\v ukryć}"
+    data = f"{HEADER}{body}}}".encode(encoding)
+    for known_encoding in ("", encoding):
+        reading = readers.read(data, "office", known_encoding)
+        assert reading.pages == [(None, "Wrocław 東 😀, café, 2^(é), 5 µg\n")]
+        assert "read as UTF-8" in reading.note
+
+
+@pytest.mark.parametrize(
+    ("body", "expected"),
+    [
+        ("Caf\xe9 \x80 5", "Café € 5"),
+        ("{\\f3 \x93\x8c\x8b\x9e}", "東京"),
+        (r"NESTL\'c9\'ae", "NESTLÉ®"),
+        ("{\\pict\\bin4 \x89PNG}Caf\\'e9", "Café"),
+    ],
+)
+def test_rtf_in_its_own_code_page_is_not_taken_for_utf_8(body, expected):
+    assert readers.read(rtf(body), "office") == ([(None, f"{expected}\n")], "")
+
+
 def test_plain_text_with_the_mime_type_of_rtf_is_still_read():
     assert readers.read(b"Walrus", readers.reader_for("text/rtf", "utf-8"), "utf-8").pages == [
         (None, "Walrus")

@@ -1,6 +1,6 @@
 """Takes the text out of files. Each reader is imported only by the process that needs it."""
 
-from servers.catalog.search.readers.base import Reading, Unreadable
+from servers.catalog.search.readers.base import RTF_STARTS, Reading, Unreadable
 from servers.core.decoding import decode_text
 from servers.definitions import media
 
@@ -52,7 +52,7 @@ def read(data: bytes, reader: str, encoding: str = "") -> Reading:
 
         return read_pdf(data)
     # Text that only has the MIME type of an office file is read as the text that it is.
-    if reader == "office" and (not encoding or data.startswith(b"{\\rtf")):
+    if reader == "office" and (not encoding or data.startswith(RTF_STARTS)):
         from servers.catalog.search.readers.office import read_office
 
         return read_office(data)

@@ -1,8 +1,12 @@
 """What the readers share: what they give, and how they spell raised and lowered characters."""
 
+import codecs
 import io
 import zipfile
 from typing import NamedTuple
+
+# A text editor may put a byte-order mark first.
+RTF_STARTS = (b"{\\rtf", codecs.BOM_UTF8 + b"{\\rtf")
 
 _ON_THE_LINE = "0123456789+-−=()n "
 _RAISED = str.maketrans(_ON_THE_LINE, "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻⁼⁽⁾ⁿ ")
@@ -14,7 +18,7 @@ _CUSTOMARILY_RAISED = ("st", "nd", "rd", "th", "®", "™", "©", "*", "†", "�
 class Reading(NamedTuple):
     # Each has its number, if the file is a PDF.
     pages: list[tuple[int | None, str]]
-    # What is missing from the text.
+    # What is missing from the text, or was guessed.
     note: str = ""
 
 

@@ -18,10 +18,11 @@ from servers.catalog.search.readers import (
     html_formatting,
     marks,
     odf_formatting,
+    rtf_encoding,
     rtf_formatting,
     sheet_formatting,
 )
-from servers.catalog.search.readers.base import Reading, Unreadable, zipped
+from servers.catalog.search.readers.base import RTF_STARTS, Reading, Unreadable, zipped
 from servers.catalog.search.readers.formatting import WORD, Element
 
 _DAMAGED = "It is damaged, or is not the kind of file that its MIME type names."
@@ -53,16 +54,18 @@ _MARGINS = {"Header": "word/header", "Footer": "word/footer", "Comment": "word/c
 
 def read_office(data: bytes) -> Reading:
     """Goes by what the file is: many a .doc is RTF."""
+    note = ""
     if data.startswith(b"PK"):
         data = _spelled_out(data)
-    elif data.startswith(b"{\\rtf"):
+    elif data.startswith(RTF_STARTS):
+        data, note = rtf_encoding.with_utf_8_escaped(data)
         data = rtf_formatting.spelled_out(data)
     else:
         raise Unreadable(_why_not_read(data))
     markdown = marks.resolved(to_markdown(data))
     if not markdown.strip():
         raise Unreadable("It holds no text. If it is a scan, run it through OCR and upload it again.")
-    return Reading([(None, markdown)])
+    return Reading([(None, markdown)], note)
 
 
 def _why_not_read(data: bytes) -> str:

@@ -133,7 +133,7 @@ class _Rewriter:
         if self._format.hidden_by:
             return b"{}"
         if position := self._format.position or self._format.moved_position:
-            mark = _escaped(marks.OF_POSITION[position])
+            mark = escaped(marks.OF_POSITION[position])
             return mark + text + mark
         return text
 
@@ -145,7 +145,7 @@ class _Rewriter:
         character, font = chr(int(field[1])), field[2].decode("latin-1")
         if font.startswith(tuple(symbols.FONTS)):
             character = symbols.as_drawn(character, font)
-        placed = self._placed(_escaped(character))
+        placed = self._placed(escaped(character))
         self._format.hidden_by |= {"fldrslt"}
         return placed
 
@@ -165,8 +165,8 @@ def _as_drawn(text: bytes, font: str, fallback_length: int) -> Iterator[bytes]:
             code = int(character["hex"], 16)
         else:
             code = ord(character["plain"])
-        yield _escaped(symbols.text_as_drawn(chr(code), font))
+        yield escaped(symbols.text_as_drawn(chr(code), font))
 
 
-def _escaped(character: str) -> bytes:
+def escaped(character: str) -> bytes:
     return b"{\\uc0\\u%d}" % ord(character)
