@@ -9,8 +9,8 @@ from django.db.models import F
 from servers.accounts import audit, credentials, installation
 from servers.accounts.actors import Actor
 from servers.accounts.adapters import reset_url
-from servers.accounts.models import Installation, Invitation, User, Workspace
-from servers.accounts.workspaces import announce_for_user
+from servers.accounts.models import Installation, Invitation, Membership, Role, User, Workspace
+from servers.accounts.workspaces import announce_for_user, owner_lost
 from servers.core.errors import Forbidden, Refused
 
 
@@ -49,6 +49,8 @@ def suspend(actor: Actor, user: User) -> None:
     """Everything that they hold stops working. Until `restore`, an owner can still rescue a key."""
     _record(actor, user, "suspended the account of")
     User.objects.filter(pk=user.pk).update(is_active=False, suspensions=F("suspensions") + 1)
+    for workspace in Workspace.objects.filter(memberships__user=user, memberships__role=Role.OWNER):
+        owner_lost.send(Membership, workspace=workspace, user=user)
     announce_for_user(user)
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Collection
 
 from django.db import IntegrityError, transaction
+from django.db.models import QuerySet
 from django.dispatch import Signal
 
 from servers.accounts import audit, credentials, installation
@@ -17,8 +18,10 @@ ACCESS_CHANGED = "access"
 # Their ids must fit in one event.
 MOST_PEOPLE_NAMED = 300
 
-# Sent inside the transaction, with `workspace` and `user`.
+# Each is sent inside the transaction, with `workspace` and `user`.
 member_removed = Signal()
+# An owner was removed, demoted or suspended.
+owner_lost = Signal()
 
 
 def announce_access_change(workspace_id: int, person_ids: Collection[int] = ()) -> None:
@@ -84,6 +87,11 @@ def rename_workspace(actor: Actor, workspace: Workspace, name: str) -> None:
     audit.record(actor, workspace, "renamed the workspace to", renamed.name)
 
 
+def active_owners(workspace: Workspace) -> QuerySet[User]:
+    """Those who are not suspended."""
+    return User.objects.filter(is_active=True, memberships__workspace=workspace, memberships__role=Role.OWNER)
+
+
 def get_member(workspace: Workspace, user_id: int) -> User:
     user = User.objects.filter(memberships__workspace=workspace, pk=user_id).first()
     if user is None:
@@ -106,7 +114,10 @@ def set_role(actor: Actor, workspace: Workspace, user: User, role: Role) -> None
     lock(workspace)
     require(actor, workspace, Role.OWNER)
     _keep_an_owner(workspace, user, role)
+    was_owner = active_owners(workspace).filter(pk=user.pk).exists()
     Membership.objects.update_or_create(workspace=workspace, user=user, defaults={"role": role})
+    if was_owner and role != Role.OWNER:
+        owner_lost.send(Membership, workspace=workspace, user=user)
     _after_change(workspace, user, role)
     audit.record(actor, workspace, f"gave the {role} role to", user.email)
 
@@ -118,12 +129,15 @@ def remove_member(actor: Actor, workspace: Workspace, user: User) -> None:
     leaving = actor.user == user
     require(actor, workspace, Role.MEMBER if leaving else Role.OWNER)
     _keep_an_owner(workspace, user, None)
+    was_owner = active_owners(workspace).filter(pk=user.pk).exists()
     # Locked first, so that a key that is being made is either seen here or refused.
     for membership in workspace.memberships.filter(user=user).select_for_update(no_key=True):
         credentials.ending_keys.send(Membership, actor=actor, membership=membership)
         membership.delete()
     FormerMember.objects.get_or_create(workspace=workspace, user=user)
     member_removed.send(Membership, workspace=workspace, user=user)
+    if was_owner:
+        owner_lost.send(Membership, workspace=workspace, user=user)
     _after_change(workspace, user, None)
     audit.record(actor, workspace, *(("left", workspace.slug) if leaving else ("removed member", user.email)))
 

@@ -10,12 +10,8 @@ from django.dispatch import receiver
 
 from servers.accounts import mail, workspaces
 from servers.accounts.actors import COMMAND_LINE
-from servers.accounts.models import Role, User, Workspace
+from servers.accounts.models import User, Workspace
 from servers.api.models import SCIM, Token
-
-
-def _owners(workspace: Workspace) -> QuerySet[User]:
-    return User.objects.filter(is_active=True, memberships__workspace=workspace, memberships__role=Role.OWNER)
 
 
 def made_by(workspace: Workspace, user: User) -> QuerySet[Token]:
@@ -25,19 +21,22 @@ def made_by(workspace: Workspace, user: User) -> QuerySet[Token]:
 def to_replace(workspace: Workspace) -> QuerySet[Token]:
     """Those whose maker was removed, demoted or suspended."""
     by_people = workspace.api_tokens.filter(role=SCIM).exclude(created_by=COMMAND_LINE.label)
-    return by_people.exclude(created_by__in=_owners(workspace).values("email")).order_by("id")
+    return by_people.exclude(created_by__in=workspaces.active_owners(workspace).values("email")).order_by(
+        "id"
+    )
 
 
-@receiver(workspaces.member_removed)
+@receiver(workspaces.owner_lost)
 def _tell_owners(workspace: Workspace, user: User, **_: Any) -> None:
     """The provider itself often removes them, and then no owner is looking at a page."""
     for token in made_by(workspace, user):
         subject = f"{workspace.slug}: replace the SCIM token “{token.name}”"
         text = (
-            f"{user.email} made this token, and is no longer a member. It goes on working, so that your "
-            "identity provider can still add and remove people, but they may have kept a copy.\n\n"
+            f"{user.email} made this token, can no longer act as an owner, and may have kept a copy. "
+            "So it can now only take access away: your identity provider still removes people, but can add "
+            "nobody to the workspace or to a group. A copy can list and remove people too.\n\n"
             "Give the provider a new token, and then revoke this one:\n\n"
             f"{settings.PUBLIC_URL}/w/{workspace.slug}/joining/\n"
         )
-        for owner in _owners(workspace).filter(email_proven=True):
+        for owner in workspaces.active_owners(workspace).filter(email_proven=True):
             transaction.on_commit(partial(mail.send_unawaited, owner.email, subject, text))
