@@ -19,6 +19,8 @@ class Provider:
     token_url: str = ""
     # Only for one that revokes tokens as RFC 7009 says.
     revoke_url: str = ""
+    # Whether revoking one token ends all that its person has from the same OAuth app.
+    revokes_whole_app: bool = False
     # A base URL that ends in `api_path` is a company's own site. Otherwise the site is `site`.
     site: str = ""
     api_path: str = ""
@@ -110,6 +112,7 @@ PROVIDERS = {
         "https://accounts.google.com/o/oauth2/v2/auth",
         "https://oauth2.googleapis.com/token",
         "https://oauth2.googleapis.com/revoke",
+        revokes_whole_app=True,
         usual_base_url="https://www.googleapis.com",
         usual_scope="https://www.googleapis.com/auth/drive.readonly",
         scope_use="required",

@@ -65,7 +65,7 @@ class AuthFields(forms.Form):
         mono=True,
         label="Revocation URL",
         required=False,
-        help_text="Where a person’s token is revoked when they remove their link.",
+        help_text="Where a person’s token is revoked when their link is erased.",
     )
     auth_issuer = line_field(
         mono=True,

@@ -17,10 +17,11 @@ from servers.calls import waiting
 from servers.calls.credentials.linked import store
 from servers.calls.credentials.linked.addresses import LinkAddress
 from servers.calls.credentials.linked.models import Breakage, LinkedAccount, Registration
+from servers.calls.credentials.linked.revocation_queue import revoke_after_commit
 from servers.calls.credentials.linked.tokens import Issued, Tokens
 from servers.calls.credentials.secrets import is_sendable
 from servers.catalog.edits import Edit, edited
-from servers.catalog.lookups import one
+from servers.catalog.lookups import connection_revisions, one
 from servers.catalog.models import Connection
 from servers.catalog.visibility import servers_of
 from servers.core import bus
@@ -156,8 +157,27 @@ def _announce_deletion(instance: LinkedAccount, **_: Any) -> None:
     _announce(instance.membership.user_id)
 
 
+@receiver(pre_delete, sender=Connection)
+def _revoke_with_connection(instance: Connection, **_: Any) -> None:
+    revoke_after_commit(instance, instance.links.all())
+
+
+@receiver(pre_delete, sender=Membership)
+def _revoke_with_member(instance: Membership, origin: Any, **_: Any) -> None:
+    # A workspace's links have gone with its servers by now, and a query for each member would be slow.
+    if isinstance(origin, QuerySet) and origin.model is Workspace:
+        return
+    _revoke_links_of(instance)
+
+
+def _revoke_links_of(membership: Membership) -> None:
+    for connection in Connection.objects.filter(links__membership=membership):
+        revoke_after_commit(connection, membership.links.all())
+
+
 @receiver(credentials.ending_tokens)
 def _erase_links_of(membership: Membership, **_: Any) -> None:
+    _revoke_links_of(membership)
     membership.links.defer("tokens").delete()
 
 
@@ -169,8 +189,23 @@ def _end_links_that_moved(edit: Edit, **_: Any) -> None:
     for connection in server.connections.filter(name__in=names).defer("secrets"):
         destination = connection.definition.token_destination()
         Registration.objects.filter(connection=connection).exclude(destination=destination).delete()
-        ended, _kinds = connection.links.exclude(destination=destination).defer("tokens").delete()
-        if ended:
+        moved = connection.links.exclude(destination=destination).defer("tokens")
+        if link := moved.first():
+            if earlier := _as_it_last_was(connection, link.destination):
+                revoke_after_commit(earlier, moved)
+            moved.delete()
             audit.record(
                 edit.actor, server.workspace, "ended the linked accounts of", connection.name, server.slug
             )
+
+
+def _as_it_last_was(connection: Connection, destination: str) -> Connection | None:
+    """An unsaved copy of its last version with that destination. Only that provider may see the tokens."""
+    server = connection.server
+    for revision in connection_revisions(server, connection.name).reverse():
+        earlier = Connection(pk=connection.pk, server=server, name=connection.name, stored=revision.stored)
+        if earlier.definition.token_destination() == destination:
+            if retired := server.retired_secrets.filter(name=earlier.name, version=revision.version).last():
+                earlier.secrets = retired.secrets
+            return earlier
+    return None

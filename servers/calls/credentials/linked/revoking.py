@@ -11,7 +11,7 @@ from servers.calls.credentials.linked.oauth_client import client_in_use, configu
 from servers.calls.credentials.linked.tokens import TokenEndpoint, Tokens
 from servers.catalog.models import Connection
 from servers.core.errors import NotFound
-from servers.upstream.messages import Failure
+from servers.upstream.messages import Failure, Route
 
 
 class Revocation(NamedTuple):
@@ -24,23 +24,32 @@ class Revocation(NamedTuple):
 
 
 async def revoke(connection: Connection, link: LinkedAccount) -> Revocation:
+    """For a person who removed their own link, and waits to hear how it went."""
+    if not link.tokens or link.destination != connection.definition.token_destination():
+        return Revocation()
+    try:
+        route = await route_of(connection)
+    except NotFound as error:
+        return Revocation(problem=str(error))
+    return await revoke_tokens(connection, msgspec.convert(link.tokens, Tokens), route)
+
+
+async def revoke_tokens(connection: Connection, tokens: Tokens, route: Route) -> Revocation:
+    """`connection` must be the one that they were issued for. It need no longer be stored."""
     definition = connection.definition
     assert definition.auth
-    if not link.tokens or link.destination != definition.token_destination():
-        return Revocation()
-    tokens = msgspec.convert(link.tokens, Tokens)
     configured = configured_client(definition.auth, definition.base_url, connection.secrets)
     client = client_in_use(configured, tokens.client)
     if not client.revoke_url:
         return Revocation()
     callback_url = accounts.address_of(connection).callback_url
+    endpoint = TokenEndpoint(client, definition.auth.habits, callback_url, route)
     try:
-        endpoint = TokenEndpoint(client, definition.auth.habits, callback_url, await route_of(connection))
         if not tokens.refresh:
             await endpoint.revoke(tokens.access, "access_token")
             return Revocation(access_token_ended=True)
         await endpoint.revoke(tokens.refresh, "refresh_token")
-    except (Failure, NotFound) as error:
+    except Failure as error:
         return Revocation(problem=str(error))
     # A provider need not end the access token along with the refresh token.
     try:
