@@ -21,9 +21,8 @@ def made_by(workspace: Workspace, user: User) -> QuerySet[Token]:
 def to_replace(workspace: Workspace) -> QuerySet[Token]:
     """Those whose maker was removed, demoted or suspended."""
     by_people = workspace.api_tokens.filter(role=SCIM).exclude(created_by=COMMAND_LINE.label)
-    return by_people.exclude(created_by__in=workspaces.active_owners(workspace).values("email")).order_by(
-        "id"
-    )
+    owners = workspaces.active_owners(workspace).values("email")
+    return by_people.exclude(created_by__in=owners).order_by("id")
 
 
 @receiver(workspaces.owner_lost)
@@ -33,8 +32,7 @@ def _tell_owners(workspace: Workspace, user: User, **_: Any) -> None:
         subject = f"{workspace.slug}: replace the SCIM token “{token.name}”"
         text = (
             f"{user.email} made this token, can no longer act as an owner, and may have kept a copy. "
-            "So it can now only take access away: your identity provider still removes people, but can add "
-            "nobody to the workspace or to a group. A copy can list and remove people too.\n\n"
+            "It goes on working, so that your identity provider can still add and remove people.\n\n"
             "Give the provider a new token, and then revoke this one:\n\n"
             f"{settings.PUBLIC_URL}/w/{workspace.slug}/joining/\n"
         )

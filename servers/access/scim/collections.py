@@ -11,7 +11,7 @@ from scim2_models import Meta
 
 from servers.access.groups import editing as groups
 from servers.access.groups.models import Group
-from servers.access.scim import people, schemas
+from servers.access.scim import makers, people, schemas
 from servers.access.scim.models import GroupRecord, Record, UserRecord
 from servers.accounts.actors import Actor
 from servers.accounts.models import Workspace
@@ -134,9 +134,10 @@ class Groups:
 
     def _set_members(self, record: GroupRecord, ids: list[UUID]) -> None:
         named = self._workspace.scim_users.filter(public_id__in=ids)
-        wanted = dict(named.values_list("pk", "user"))
+        wanted = set(named.values_list("pk", flat=True))
+        joining = named.filter(makers.may_join_groups(self._actor, self._workspace)).values_list("pk", "user")
         present = dict(record.members.filter(self._considered).values_list("pk", "user"))
-        added = {pk: user for pk, user in wanted.items() if pk not in present}
+        added = {pk: user for pk, user in joining if pk not in present}
         removed = {pk: user for pk, user in present.items() if pk not in wanted}
         record.members.add(*added)
         record.members.remove(*removed)

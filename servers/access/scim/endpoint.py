@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cached_property
 from typing import Any
 from uuid import UUID
 
@@ -23,7 +22,7 @@ from scim2_server.responses import ScimResponse
 from scim2_server.service import ScimService
 from scim2_server.storage import ScimStorage, SearchPage
 
-from servers.access.scim import member_patches, people, removal_only, schemas
+from servers.access.scim import member_patches, people, schemas
 from servers.access.scim.collections import Groups, Users, public_ids
 from servers.accounts import workspaces
 from servers.accounts.actors import Actor
@@ -78,34 +77,19 @@ class _Handler(ScimHandler):
 
 class _Storage(ScimStorage):
     def __init__(self, actor: Actor, workspace: Workspace, only_members: list[UUID] | None = None) -> None:
-        self._actor = actor
         self._workspace = workspace
-        self._only_members = only_members
+        self._collections: dict[str | None, Any] = {
+            "User": Users(actor, workspace),
+            "Group": Groups(actor, workspace, only_members),
+        }
 
     @contextmanager
     def operation(self) -> Iterator[None]:
         """Requests take turns, so that two changes to one group's members both hold."""
-        after_commit = None
         with transaction.atomic():
             workspaces.lock(self._workspace)
             people.list_new_members(self._workspace)
-            try:
-                yield
-            except removal_only.PartlyRefused as refusal:
-                after_commit = refusal
-        if after_commit:
-            raise after_commit
-
-    @cached_property
-    def _collections(self) -> dict[str | None, Any]:
-        """First read under the lock, so that a request that waited for its maker's removal is limited."""
-        users, groups = Users, Groups
-        if removal_only.applies_to(self._actor, self._workspace):
-            users, groups = removal_only.RemovalOnlyUsers, removal_only.RemovalOnlyGroups
-        return {
-            "User": users(self._actor, self._workspace),
-            "Group": groups(self._actor, self._workspace, self._only_members),
-        }
+            yield
 
     def _record(self, resource_type: ResourceType, resource_id: str | None) -> Any:
         rows = self._collections[resource_type.name].rows()

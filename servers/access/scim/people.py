@@ -14,6 +14,7 @@ from django.utils import timezone
 
 from servers.access.groups import editing as groups
 from servers.access.groups.models import Group
+from servers.access.scim import makers
 from servers.access.scim.models import UserRecord
 from servers.accounts import audit, workspaces
 from servers.accounts.actors import Actor
@@ -61,6 +62,7 @@ def _listing(workspace: Workspace, user: User) -> UserRecord:
 def save(actor: Actor, record: UserRecord) -> None:
     """Stores what the provider sent, and makes it true of the workspace."""
     workspace = record.workspace
+    makers.check_admission(actor, record)
     if record.user_id is None:
         _bind_to_member(record)
     others = workspace.scim_users.exclude(pk=record.pk)
