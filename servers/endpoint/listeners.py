@@ -38,11 +38,34 @@ class Listener:
     since: float = field(default_factory=time.time)
     task: asyncio.Task[None] | None = None
     ending: bool = False
+    # While its session is being reloaded, its subscriptions are not known, so later changes wait.
+    _reloads: int = 0
+    _announced_meanwhile: list[str] = field(default_factory=list)
     # A repeat of a waiting message adds nothing, so a slow reader's backlog is bounded.
     _waiting: dict[bytes, None] = field(default_factory=dict)
     _writing_since: float = 0
 
+    def begin_reload(self) -> None:
+        self._reloads += 1
+
+    def end_reload(self) -> None:
+        """It must then be caught up."""
+        self._reloads -= 1
+        announced, self._announced_meanwhile = self._announced_meanwhile, []
+        for uri in announced:
+            self.announce(uri)
+
+    def announce(self, uri: str) -> None:
+        """A backend has said that this resource changed."""
+        if self._reloads:
+            self._announced_meanwhile.append(uri)
+        # An empty version means that this caller cannot see the resource.
+        elif self.resources.get(uri):
+            self._resource_updated(uri)
+
     def catch_up(self, view: View) -> None:
+        if self._reloads:
+            return
         for name, digest in self.lists.items():
             if view.digests[name] != digest:
                 self.lists[name] = view.digests[name]
@@ -50,9 +73,9 @@ class Listener:
         for uri, known in self.resources.items():
             if (version := view.resource_version(uri)) != known:
                 self.resources[uri] = version
-                self.resource_updated(uri)
+                self._resource_updated(uri)
 
-    def resource_updated(self, uri: str) -> None:
+    def _resource_updated(self, uri: str) -> None:
         self._notify("notifications/resources/updated", (self.params or {}) | {"uri": uri})
 
     def _notify(self, method: str, params: JSON | None) -> None:

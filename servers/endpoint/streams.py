@@ -130,18 +130,26 @@ class Streams:
 
     def _resource_updated(self, server_id: int, uri: str) -> None:
         for audience in self._audiences_with(server_id):
-            known_as = audience.uri_of(server_id, uri)
-            for listener in audience.listeners:
-                # An empty version means that this caller cannot see the resource.
-                if known_as and listener.resources.get(known_as):
-                    listener.resource_updated(known_as)
+            if known_as := audience.uri_of(server_id, uri):
+                for listener in audience.listeners:
+                    listener.announce(known_as)
 
     def _session_changed(self, session_id: str, stream: str | None) -> None:
         if listeners := self._by_session.get(session_id):
             for listener in listeners:
                 listener.was_silent |= not listener.speaks
                 listener.speaks = listener.name == stream
-            spawn(self._reload_sessions([session_id]))
+                listener.begin_reload()
+            spawn(self._reload_for(session_id, list(listeners)))
+
+    async def _reload_for(self, session_id: str, listeners: list[Listener]) -> None:
+        try:
+            await self._reload_sessions([session_id])
+        finally:
+            for listener in listeners:
+                listener.end_reload()
+                if audience := self._audience_of.get(listener):
+                    self._refresh_soon(audience, {listener})
 
     async def _reload_sessions(self, session_ids: list[str]) -> None:
         for session_id in session_ids:

@@ -2,9 +2,10 @@
 
 import asyncio
 import json
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, contextmanager
 from datetime import UTC, datetime, timedelta
 
+import psycopg
 import pytest
 from standardwebhooks import Webhook
 
@@ -191,27 +192,63 @@ async def test_a_stream_ends_when_its_key_expires(site, connect):
     assert (await client.request("tools/list")).status == 401
 
 
+async def announce(http, url, site, uri, secret=None):
+    body, now = json.dumps({"uri": uri}), datetime.now(UTC)
+    headers = {
+        "webhook-id": "1",
+        "webhook-timestamp": str(int(now.timestamp())),
+        "webhook-signature": Webhook(secret or site.server.signing["current"]).sign("1", now, body),
+    }
+    async with http.post(f"{url}/s/{site.address}/resource-updated", data=body, headers=headers) as reply:
+        return reply.status
+
+
 async def test_a_backend_says_that_a_resource_changed(site, live, http, either_era):
     site.template("orders://{id}", webhook={"url": "https://hooks.example"})
     await either_era.names("resources")
-
-    async def announce(uri, secret):
-        body, now = json.dumps({"uri": uri}), datetime.now(UTC)
-        headers = {
-            "webhook-id": "1",
-            "webhook-timestamp": str(int(now.timestamp())),
-            "webhook-signature": Webhook(secret).sign("1", now, body),
-        }
-        async with http.post(
-            f"{live.urls[1]}/s/{site.address}/resource-updated", data=body, headers=headers
-        ) as reply:
-            return reply.status
-
     async with either_era.listen("orders://6", "orders://7") as stream:
-        assert await announce("orders://6", "whsec_d3Jvbmc=") == 401
+        assert await announce(http, live.urls[1], site, "orders://6", "whsec_d3Jvbmc=") == 401
         for uri in ("orders://8", "orders://7"):
-            assert await announce(uri, site.server.signing["current"]) == 204
+            assert await announce(http, live.urls[1], site, uri) == 204
         assert (await stream.next())["params"]["uri"] == "orders://7"
+
+
+@contextmanager
+def paused(instance):
+    """Its web process then hears of all that happened meanwhile at once, as a busy one does."""
+    [web] = instance.children("web")
+    web.suspend()
+    try:
+        yield
+    finally:
+        web.resume()
+
+
+async def test_a_busy_process_goes_by_the_subscriptions_of_the_moment(site, live, http, legacy):
+    site.template("orders://{id}", webhook={"url": "https://hooks.example"})
+    await legacy.names("resources")
+    async with legacy.at(live.urls[1]).listen("orders://old") as stream:
+        with paused(live.instances[1]):
+            await legacy.result("resources/unsubscribe", uri="orders://old")
+            await legacy.result("resources/subscribe", uri="orders://new")
+            for uri in ("orders://old", "orders://new"):
+                assert await announce(http, live.url, site, uri) == 204
+        assert (await stream.next())["params"]["uri"] == "orders://new"
+
+
+async def test_an_edit_is_not_told_to_a_stream_whose_session_is_slow_to_load(site, live, legacy, modern, database):
+    site.resource("docs://a", "one")
+    await legacy.names("resources")
+    async with legacy.at(live.urls[1]).listen("docs://a") as stream:
+        with psycopg.connect(database) as holder:
+            with paused(live.instances[1]):
+                await legacy.result("resources/unsubscribe", uri="docs://a")
+                site.resource("docs://a", "two")
+                holder.execute("LOCK TABLE endpoint_subscription")
+            # The process has now seen the edit, and not yet the session.
+            await modern.at(live.urls[1]).names()
+        site.prompt("p", "x")
+        assert (await stream.next())["method"] == PROMPTS
 
 
 async def test_idle_streams_hold_no_database_connection(site, modern):
