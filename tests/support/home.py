@@ -1,5 +1,6 @@
 """The test process's own data folder, settings and database."""
 
+import asyncio
 import os
 import shutil
 import tempfile
@@ -82,7 +83,16 @@ def shared_settings():
     }
 
 
+def _stop_background_work():
+    """A job that a test ran in this process leaves services on the worker's loop, which use the database."""
+    from servers.calls.jobs import deliveries
+    from servers.core.loop import stop_spawned
+
+    asyncio.run_coroutine_threadsafe(stop_spawned(), deliveries.get()).result()
+
+
 def remove():
     if _cluster:
+        _stop_background_work()
         _cluster.leave()
     shutil.rmtree(FOLDER, ignore_errors=True)

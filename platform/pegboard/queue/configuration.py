@@ -1,4 +1,4 @@
-"""Celery's settings. Jobs carry only ids and keep their state in our rows, so none has a result."""
+"""Celery's settings. Nothing waits for a job's result, so none is stored."""
 
 import ssl
 
