@@ -6,7 +6,7 @@ from functools import cached_property
 from django.utils.module_loading import import_string
 
 from servers.calls import results
-from servers.calls.budget import fitting, kept
+from servers.calls.budget import fitting, kept, sizes
 from servers.calls.call import Invocation
 from servers.calls.credentials.connection import personal_among
 from servers.calls.limits.turns import in_turn
@@ -93,7 +93,7 @@ class CompiledTool(CompiledItem):
         self._check = runner.argument_check(tool)
         self._mirrored = schemas.mirrored_arguments(tool.input_schema)
         self._output = None if tool.output_schema is None else SchemaCheck(tool.output_schema)
-        self._max_text = tool.max_text
+        self._tool = tool
 
     def check_arguments(self, call: Invocation) -> None:
         if self._mirrored and call.headers is not None:
@@ -138,8 +138,8 @@ class CompiledTool(CompiledItem):
         else:
             size = _size(result) + len("\n".join(call.notes))
         call.result_characters = size
-        budget = self._max_text or call.snapshot.settings.max_text
-        if isinstance(budget, str) or call.is_inner or size <= budget:
+        budget = sizes.budget_of(call, self._tool)
+        if budget is None or size <= budget:
             return None
         return budget
 
@@ -149,10 +149,9 @@ class CompiledTool(CompiledItem):
     def _cut(self, call: Invocation, result: JSON, budget: int, rest: fitting.Rest | None) -> JSON:
         call.was_cut = True
         fitted = fitting.fitted(result, call.notes, budget, rest)
+        if not sizes.keeps_structured_content(call, self._tool, call.result_characters or 0):
+            fitted.pop("structuredContent", None)
         call.result_characters = _size(fitted)
-        # Clients refuse a result that misses its output schema, so with one this stays whole.
-        if self._output is None:
-            fitted = {key: value for key, value in fitted.items() if key != "structuredContent"}
         return fitted
 
 

@@ -16,6 +16,8 @@ import msgspec
 from servers.core import large_values, limits
 
 PIECE_BYTES = 64 * limits.KB
+# Text with fewer is split into its members within some 10 ms, which is far less work than slicing it.
+COMMAS_AT_ONCE = 100_000
 
 # Random, so that no text can hold them.
 _START, _END = secrets.token_hex(16), secrets.token_hex(16)
@@ -178,12 +180,22 @@ def _add_members(container: Any, more: Any) -> Any:
 
 def members(data: bytes) -> Iterator[tuple[Any, bytes | msgspec.Raw]]:
     """A valid list's items or an object's values, as written. In an object, each comes after its key."""
+    if data.count(b",") < COMMAS_AT_ONCE:
+        return iter(_members_at_once(data))
+    return _members_by_piece(data)
+
+
+def _members_at_once(data: bytes) -> list[tuple[Any, msgspec.Raw]]:
+    found = _raw_members(data)
+    return list(found.items() if isinstance(found, dict) else enumerate(found))
+
+
+def _members_by_piece(data: bytes) -> Iterator[tuple[Any, bytes | msgspec.Raw]]:
     key = None
     # Of a member that was cut.
     fragments: list[bytes] = []
     for piece in _pieces(data):
-        found = _raw_members(piece.text)
-        pairs = list(found.items() if isinstance(found, dict) else enumerate(found))
+        pairs = _members_at_once(piece.text)
         if piece.open_after:
             pairs.pop()
         if piece.open_before:

@@ -32,6 +32,7 @@ SIZES = st.integers(1, 30)
 def in_pieces_of(size, work, *arguments):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(json_pieces, "PIECE_BYTES", size)
+        patch.setattr(json_pieces, "COMMAS_AT_ONCE", 0)
         patch.setattr(jsontext, "AT_ONCE_BYTES", 0)
         return work(*arguments)
 

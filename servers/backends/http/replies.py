@@ -11,6 +11,7 @@ from http import HTTPStatus
 from typing import Any
 
 from servers.backends.http import judging
+from servers.calls.budget import sizes
 from servers.calls.call import Invocation, Stopped
 from servers.calls.limits.turns import LARGE_BYTES, in_turn
 from servers.calls.models import Outcome
@@ -20,7 +21,7 @@ from servers.core import jsontext
 from servers.core.decoding import decode_text
 from servers.core.jsontext import JSON
 from servers.definitions import media, trimming
-from servers.definitions.items import ItemDefinition
+from servers.definitions.items import ItemDefinition, Tool
 from servers.protocol.messages import text_block
 from servers.upstream.messages import Reply
 from servers.upstream.scrubbing import Scrubber
@@ -122,7 +123,7 @@ async def read(call: Invocation, reply: Reply, item: ItemDefinition, mime_type: 
             text = value if isinstance(value, str) else data.decode()
 
     result = from_text(call, text, mime_type or media_type)
-    if is_json and call.kind == "tool":
+    if is_json and isinstance(item, Tool) and sizes.keeps_structured_content(call, item, len(text)):
         if len(data) < LARGE_BYTES:
             structured = _structured(data)
         else:
