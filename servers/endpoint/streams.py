@@ -126,7 +126,7 @@ class Streams:
         for audience in self._all_audiences():
             self._refresh_soon(audience, audience.listeners)
         if self._by_session:
-            spawn(self._reload_sessions(list(self._by_session)))
+            spawn(self._reload_every_session())
 
     def _resource_updated(self, server_id: int, uri: str) -> None:
         for audience in self._audiences_with(server_id):
@@ -134,34 +134,40 @@ class Streams:
                 for listener in audience.listeners:
                     listener.announce(known_as)
 
-    def _session_changed(self, session_id: str, stream: str | None) -> None:
-        if listeners := self._by_session.get(session_id):
-            for listener in listeners:
-                listener.was_silent |= not listener.speaks
-                listener.speaks = listener.name == stream
-                listener.begin_reload()
-            spawn(self._reload_for(session_id, list(listeners)))
+    def _session_changed(self, session_id: str) -> asyncio.Task[None] | None:
+        listeners = list(self._by_session.get(session_id, ()))
+        if not listeners:
+            return None
+        for listener in listeners:
+            listener.begin_reload()
+        return spawn(self._reload_and_resume(session_id, listeners))
 
-    async def _reload_for(self, session_id: str, listeners: list[Listener]) -> None:
+    async def _reload_every_session(self) -> None:
+        """One at a time, so that calls can still use the database."""
+        for session_id in list(self._by_session):
+            if reload := self._session_changed(session_id):
+                await reload
+
+    async def _reload_and_resume(self, session_id: str, listeners: list[Listener]) -> None:
         try:
-            await self._reload_sessions([session_id])
+            with contextlib.suppress(database.Unavailable):
+                await self._reload_session(session_id, listeners)
         finally:
             for listener in listeners:
                 listener.end_reload()
                 if audience := self._audience_of.get(listener):
                     self._refresh_soon(audience, {listener})
 
-    async def _reload_sessions(self, session_ids: list[str]) -> None:
-        for session_id in session_ids:
-            with contextlib.suppress(database.Unavailable):
-                await self._reload_session(session_id)
-
-    async def _reload_session(self, session_id: str) -> None:
+    async def _reload_session(self, session_id: str, listeners: list[Listener]) -> None:
         session = await sessions().load(session_id)
-        for listener in list(self._by_session.get(session_id, ())):
+        for listener in listeners:
+            if listener not in self._by_session.get(session_id, ()):
+                continue
             if session is None:
                 listener.end()
                 continue
+            listener.was_silent |= not listener.speaks
+            listener.speaks = listener.name == session.stream
             if listener.speaks and listener.was_silent:
                 # What the other stream was sent may never have arrived.
                 listener.lists, listener.resources, listener.was_silent = dict(session.seen), {}, False
@@ -171,8 +177,6 @@ class Streams:
             }
             if not session.stream:
                 await session.change("stream = %s", listener.name, only_if="stream = ''")
-            if audience := self._audience_of.get(listener):
-                self._refresh_soon(audience, {listener})
 
     def _refresh_soon(self, audience: Audience, listeners: set[Listener]) -> None:
         audience.behind |= listeners

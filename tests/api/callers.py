@@ -44,8 +44,9 @@ def called(live, site, name, **arguments):
 
     async def call():
         async with aiohttp.ClientSession() as http:
-            await Wire(http, live.url + site.path, site.key, MODERN, {}).request(
-                "tools/call", name=name, arguments=arguments
-            )
+            client = Wire(http, live.url + site.path, site.key, MODERN, {})
+            # A list is never stale, so the call then runs as last edited.
+            await client.names()
+            await client.request("tools/call", name=name, arguments=arguments)
 
     asyncio.run(call())

@@ -161,7 +161,7 @@ async def test_each_legacy_message_goes_to_one_stream(site, live, legacy):
         async with legacy.at(live.urls[1]).listen() as newer:
             site.tool("t")
             assert (await newer.next())["method"] == TOOLS
-            await legacy.names()
+            await legacy.at(live.urls[1]).names()
         await eventually(lambda: Session.objects.get(pk=legacy.session).stream == first)
         site.prompt("p", "x")
         assert (await older.next())["method"] == PROMPTS
@@ -236,17 +236,19 @@ async def test_a_busy_process_goes_by_the_subscriptions_of_the_moment(site, live
         assert (await stream.next())["params"]["uri"] == "orders://new"
 
 
-async def test_an_edit_is_not_told_to_a_stream_whose_session_is_slow_to_load(site, live, legacy, modern, database):
+async def test_an_edit_waits_for_a_session_that_is_slow_to_load(site, live, legacy, modern, database):
     site.resource("docs://a", "one")
     await legacy.names("resources")
-    async with legacy.at(live.urls[1]).listen("docs://a") as stream:
+    async with (
+        legacy.at(live.urls[1]).listen("docs://a") as stream,
+        modern.at(live.urls[1]).listen("docs://a") as witness,
+    ):
         with psycopg.connect(database) as holder:
             with paused(live.instances[1]):
                 await legacy.result("resources/unsubscribe", uri="docs://a")
                 site.resource("docs://a", "two")
                 holder.execute("LOCK TABLE endpoint_subscription")
-            # The process has now seen the edit, and not yet the session.
-            await modern.at(live.urls[1]).names()
+            assert (await witness.next())["method"] == UPDATED
         site.prompt("p", "x")
         assert (await stream.next())["method"] == PROMPTS
 

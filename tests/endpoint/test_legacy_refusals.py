@@ -15,6 +15,7 @@ PING = {"jsonrpc": "2.0", "id": 7, "method": "ping"}
 async def test_a_rate_limit_is_an_error_of_the_call_alone(site, backend, legacy):
     site.configure(rate_limit="1/hour")
     site.tool("t", webhook={"url": backend.url})
+    await legacy.names()
     await legacy.call("t")
     refused = await legacy.request("tools/call", name="t")
     assert refused.refusal == (200, TOO_MANY_REQUESTS)

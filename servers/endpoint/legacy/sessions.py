@@ -112,10 +112,10 @@ class LiveSession:
         return await self._write(sql, *values)
 
     async def delete(self) -> None:
-        await self._write("DELETE FROM endpoint_session WHERE id = %s", stream="NULL")
+        await self._write("DELETE FROM endpoint_session WHERE id = %s")
 
-    async def _write(self, sql: str, *values: object, stream: str = "stream") -> bool:
-        event = f"json_build_array('{SESSION_CHANGED}', id, {stream})::text"
+    async def _write(self, sql: str, *values: object) -> bool:
+        event = f"json_build_array('{SESSION_CHANGED}', id)::text"
         rows = await database.query(
             f"{sql} RETURNING pg_notify('{bus.CHANNEL}', {event}) IS NULL", [*values, self.id]
         )
@@ -131,7 +131,7 @@ class LiveSession:
 class Sessions:
     def __init__(self) -> None:
         self._bus = bus.get_bus()
-        self._bus.on(SESSION_CHANGED, lambda session_id, _: self.forget(session_id))
+        self._bus.on(SESSION_CHANGED, self.forget)
         self._bus.on(bus.RECONNECTED, self._forget_all)
         self._cache: LRUCache[str, LiveSession] = LRUCache(CACHED_SESSIONS)
         # An id leaves this when it changes, and a load that then finds it gone keeps nothing.

@@ -116,6 +116,7 @@ async def test_refused_calls_are_filed_under_their_tool(site, shop, modern):
     disabled = set_enabled(site.actor, site.server, site.tool("paused"), False)
     await modern.request("tools/call", name="paused")
     site.configure(rate_limit="1/day")
+    await modern.names()
     for _ in range(3):
         await modern.request("tools/call", name="lookup")
     filed = set(queries.calls_of(site.server).exclude(outcome="ok").values_list("item_id", "cause"))
