@@ -36,9 +36,12 @@ async def test_each_edit_sends_only_the_right_notification(site, live, either_er
     async with either_era.at(live.urls[1]).listen("docs://a") as stream:
 
         async def heard(marker):
-            """All up to an edit of a prompt, which shows that nothing else is coming."""
-            site.prompt("marker", "x", description=marker)
-            return (await stream.methods_until(PROMPTS))[:-1]
+            """All up to two edits of a prompt. The first may be told together with earlier edits."""
+            methods = []
+            for number in range(2):
+                site.prompt("marker", "x", description=f"{marker} {number}")
+                methods += (await stream.methods_until(PROMPTS))[:-1]
+            return methods
 
         tool = site.tool("t")
         assert await heard("created") == [TOOLS]

@@ -172,7 +172,7 @@ async def test_a_task_that_awaits_approval_counts_at_once_as_what_it_takes(site,
     # One is stored as it is, and the other compressed.
     for text in base64.b64encode(noise(40 * KB)).decode(), "a" * MB:
         await client.call("t", {"text": text})
-    stored = sum(map(len, site.server.tasks.values_list("call", flat=True)))
+    stored = site.server.tasks.aggregate(size=Sum(Length("call")))["size"]
     stored += Approval.objects.filter(server=site.server).aggregate(size=Sum(Length("arguments")))["size"]
     await eventually(lambda: usage.parts_of(site.workspace)[Part.WAITING] >= stored)
     assert usage.parts_of(site.workspace)[Part.WAITING] / measured(site)[Part.WAITING] == pytest.approx(
