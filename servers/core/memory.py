@@ -21,6 +21,8 @@ BYTES_PER_CONTAINER = 16
 # So that one reply of nothing but brackets leaves room for other workspaces.
 MOST_FOR_PARSING = limits.BYTES_IN_FLIGHT_PER_PROCESS // 2
 
+_ALL_BUT_OPENING_BRACKETS = bytes(set(range(256)).difference(b"[{"))
+
 
 class NoRoom(Exception):
     def __init__(self) -> None:
@@ -37,7 +39,7 @@ async def reserve(workspace_id: int, size: int, seconds: float = WAIT_SECONDS) -
 async def reserve_for_parsing(workspace_id: int, json: bytes) -> None:
     """What it takes beyond its length, which is already reserved. Raises NoRoom."""
     if len(json) > FREE_BYTES:
-        containers = json.count(b"[") + json.count(b"{")
+        containers = len(json.translate(None, _ALL_BUT_OPENING_BRACKETS))
         await reserve(workspace_id, min(containers * BYTES_PER_CONTAINER, MOST_FOR_PARSING))
 
 
