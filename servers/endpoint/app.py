@@ -15,6 +15,7 @@ from servers.core.jsontext import JSON
 from servers.endpoint import envelope, example, gate, hooks, modern
 from servers.endpoint.http import Disconnected, Http, Receive, Send
 from servers.endpoint.legacy import refusals, transport
+from servers.endpoint.legacy.relay import relay
 from servers.endpoint.presence import presence
 from servers.endpoint.streams import streams
 from servers.endpoint.workspace import entrance
@@ -122,6 +123,7 @@ async def ready() -> bool:
 
 def end_streams() -> None:
     streams().end_all()
+    relay().give_up_on_clients_that_left()
 
 
 async def close() -> None:

@@ -1,5 +1,6 @@
 """Processes and connections of a running instance are killed, stopped and cut, under load."""
 
+import asyncio
 import secrets
 import signal
 from concurrent.futures import ThreadPoolExecutor
@@ -11,7 +12,7 @@ from tests.platform_.traffic import Reply, Stream, Traffic
 from tests.platform_.upstream import LOOPBACK, Tenant, logged_marks
 from tests.support import home
 from tests.support.instance import Instance, get, is_alive, wait_for
-from tests.support.wire import LEGACY, TASKS
+from tests.support.wire import LEGACY, TASKS, Wire
 
 pytestmark = pytest.mark.slow
 
@@ -139,3 +140,15 @@ def test_on_sigterm_calls_finish_and_streams_end(instance, upstream, server):
     assert "result" in Reply(200, None, modern.text).message
     assert pegboard.process.wait(90) == 0
     assert "Traceback" not in pegboard.output
+
+
+async def test_on_sigterm_no_answer_is_awaited_from_a_client_that_has_left(instance, site, http, logged):
+    pegboard = instance("--workers", "1", "--no-worker", env=home.shared_settings()).start()
+    site.tool("t", ask_first={"sure": {"message": "Sure?"}}, webhook={"url": "https://hooks.example/"})
+    client = Wire(http, pegboard.url + site.path, site.key, LEGACY, {"elicitation": {}})
+    await client.initialize()
+    async with client.open(client.message("tools/call", name="t")) as stream:
+        assert (await stream.next())["method"] == "elicitation/create"
+        stream.response.close()
+    assert await asyncio.to_thread(pegboard.stop) == 0
+    assert [call["cause"] for call in logged()] == ["client did not answer"]

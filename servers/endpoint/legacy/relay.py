@@ -38,6 +38,8 @@ class Relay:
         self.running: dict[tuple[str, RequestId], asyncio.Task[Any]] = {}
         self.cancelled: set[asyncio.Task[Any]] = set()
         self._questions: dict[str, asyncio.Future[JSON]] = {}
+        # The request whose stream each question was sent on.
+        self._asked_on: dict[str, Http] = {}
         bus.get_bus().on(ANSWERED, self._hear_answer)
         bus.get_bus().on(CANCELLED, self._cancel_here)
 
@@ -50,6 +52,7 @@ class Relay:
         self._questions |= {
             question: asyncio.get_running_loop().create_future() for question in questions.values()
         }
+        self._asked_on |= dict.fromkeys(questions.values(), http)
         try:
             async with asyncio.timeout(limits.ANSWER_SECONDS):
                 for key, request in requests.items():
@@ -64,6 +67,13 @@ class Relay:
         finally:
             for question in questions.values():
                 del self._questions[question]
+                del self._asked_on[question]
+
+    def give_up_on_clients_that_left(self) -> None:
+        """For a process that is stopping, which would otherwise wait minutes for their answers."""
+        for question, http in self._asked_on.items():
+            if http.gone:
+                self._settle(question, {"error": {"message": "It had disconnected when Pegboard stopped."}})
 
     async def answer(self, session_id: str, request_id: RequestId | None, response: JSON) -> None:
         question = _question_in(session_id, request_id)
