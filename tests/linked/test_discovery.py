@@ -17,7 +17,7 @@ from servers.upstream.messages import Reply
 from tests.fixtures.sites import Site
 from tests.linked.helpers import address_in, link_id, row_of
 from tests.linked.provider import CLIENT_ID, CLIENT_SECRET
-from tests.support.wire import text_of
+from tests.support.wire import eventually, text_of
 
 RESOURCE = "/.well-known/oauth-protected-resource"
 PROVIDER = "/.well-known/oauth-authorization-server"
@@ -176,7 +176,12 @@ async def test_a_want_of_scope_is_asked_for_once(upstream, provider, person, sit
     assert "asked for more permission" in (await ada.browser.open(address)).text
     await ada.browser.submit(address)
     assert provider.scopes == ["read", "write"]
-    assert "403" in text_of(await ada.client.call("write"))
+
+    async def is_refused_without_asking():
+        return "HTTP 403" in text_of(await ada.client.call("write"))
+
+    # The process keeps the old link until it hears of the new one.
+    await eventually(is_refused_without_asking)
 
 
 async def test_another_pegboard_is_discovered_and_signed_in_to(site, person, live, backend):
