@@ -33,7 +33,6 @@ class Listener:
     # Of a session's streams only the newest speaks: an older one may be dead without our knowing.
     name: str = field(default_factory=lambda: secrets.token_hex(6))
     speaks: bool = True
-    was_silent: bool = False
     token_hash: str | None = None
     since: float = field(default_factory=time.time)
     task: asyncio.Task[None] | None = None
@@ -47,6 +46,16 @@ class Listener:
 
     def begin_reload(self) -> None:
         self._reloads += 1
+
+    def follow(self, session: LiveSession) -> None:
+        """Takes from its reloaded session whether it speaks, and what it is subscribed to."""
+        was_silent = not self.speaks
+        self.speaks = self.name == session.stream
+        if self.speaks and was_silent:
+            # What the other stream was sent may never have arrived.
+            self.lists, self.resources = dict(session.seen), {}
+        known = self.resources
+        self.resources = {uri: known.get(uri, version) for uri, version in session.subscriptions.items()}
 
     def end_reload(self) -> None:
         """It must then be caught up."""

@@ -150,8 +150,10 @@ class Streams:
 
     async def _reload_and_resume(self, session_id: str, listeners: list[Listener]) -> None:
         try:
-            with contextlib.suppress(database.Unavailable):
-                await self._reload_session(session_id, listeners)
+            while session_id in self._by_session:
+                with contextlib.suppress(database.Unavailable):
+                    return await self._reload_session(session_id, listeners)
+                await asyncio.sleep(TICK_SECONDS)
         finally:
             for listener in listeners:
                 listener.end_reload()
@@ -160,23 +162,14 @@ class Streams:
 
     async def _reload_session(self, session_id: str, listeners: list[Listener]) -> None:
         session = await sessions().load(session_id)
-        for listener in listeners:
-            if listener not in self._by_session.get(session_id, ()):
-                continue
+        still_open = [one for one in listeners if one in self._by_session.get(session_id, ())]
+        for listener in still_open:
             if session is None:
                 listener.end()
-                continue
-            listener.was_silent |= not listener.speaks
-            listener.speaks = listener.name == session.stream
-            if listener.speaks and listener.was_silent:
-                # What the other stream was sent may never have arrived.
-                listener.lists, listener.resources, listener.was_silent = dict(session.seen), {}, False
-            known = listener.resources
-            listener.resources = {
-                uri: known.get(uri, version) for uri, version in session.subscriptions.items()
-            }
-            if not session.stream:
-                await session.change("stream = %s", listener.name, only_if="stream = ''")
+            else:
+                listener.follow(session)
+        if session and still_open and not session.stream:
+            await session.change("stream = %s", still_open[0].name, only_if="stream = ''")
 
     def _refresh_soon(self, audience: Audience, listeners: set[Listener]) -> None:
         audience.behind |= listeners

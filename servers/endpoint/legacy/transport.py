@@ -171,9 +171,8 @@ async def get(http: Http, snapshot: Snapshot, caller: Caller) -> None:
     try:
         await streams().serve(snapshot, listener, KEEP_ALIVE)
     finally:
-        if listener.speaks:
-            with contextlib.suppress(database.Unavailable):
-                await session.change("stream = ''", listener.name, only_if="stream = %s")
+        with contextlib.suppress(database.Unavailable):
+            await session.change("stream = ''", listener.name, only_if="stream = %s")
 
 
 async def delete(http: Http, snapshot: Snapshot, caller: Caller) -> None:
