@@ -34,9 +34,17 @@ def _keyboard_faults(page):
     return page.evaluate("keyboardFaults()")
 
 
+def _unfold(page):
+    page.evaluate("document.querySelectorAll('details').forEach((each) => (each.open = true))")
+    # What loads when scrolled to would otherwise arrive during the walk by Tab, and add stops to it.
+    lazy_parts = page.locator("[hx-trigger^=intersect]:visible")
+    lazy_parts.evaluate_all("(parts) => parts.forEach((each) => htmx.trigger(each, 'intersect'))")
+    expect(page.locator("[hx-trigger^=intersect].htmx-request")).to_have_count(0)
+
+
 def faults_of(page):
     """Of the page now open, with its folded sections opened."""
-    page.evaluate("document.querySelectorAll('details').forEach((each) => (each.open = true))")
+    _unfold(page)
     page.evaluate(_axe())
     faults = ["markup in a user's text was rendered"] if page.locator("#probe").count() else []
     _show(page, "dark", DESKTOP)
