@@ -79,6 +79,28 @@ def test_rtf_in_its_own_code_page_is_not_taken_for_utf_8(body, expected):
     assert readers.read(rtf(body), "office") == ([(None, f"{expected}\n")], "")
 
 
+@pytest.mark.parametrize("picture", [b"\x89PNG", "é}{".encode()])
+def test_a_pictures_raw_bytes_say_nothing_of_the_texts_encoding(picture):
+    start = HEADER.encode() + b"{\\pict\\bin4 " + picture + b"}"
+    reading = readers.read(start + "Wrocław}".encode(), "office")
+    assert reading.pages == [(None, "Wrocław\n")]
+    assert "read as UTF-8" in reading.note
+    assert readers.read(start + b"Caf\xe9}", "office") == ([(None, "Café\n")], "")
+
+
+def test_a_stray_backslash_does_not_make_utf_8_look_like_a_mix():
+    reading = readers.read(f"{HEADER}Wrocław C:\\élan and on}}".encode(), "office")
+    assert reading.pages[0][1].startswith("Wrocław C:")
+    assert reading.pages[0][1].endswith("élan and on\n")
+    assert "read as UTF-8" in reading.note
+
+
+def test_rtf_that_mixes_utf_8_with_its_code_page_has_a_note_that_says_so():
+    reading = readers.read(HEADER.encode() + b"Caf\xe9 " + "Zoé}".encode(), "office")
+    assert reading.pages == [(None, "Café ZoÃ©\n")]
+    assert "two encodings" in reading.note
+
+
 def test_plain_text_with_the_mime_type_of_rtf_is_still_read():
     assert readers.read(b"Walrus", readers.reader_for("text/rtf", "utf-8"), "utf-8").pages == [
         (None, "Walrus")

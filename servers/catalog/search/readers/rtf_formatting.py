@@ -52,6 +52,17 @@ def spelled_out(data: bytes) -> bytes:
     return b"".join(rewriter.rewritten(data))
 
 
+def tokens(data: bytes) -> Iterator[tuple[re.Match[bytes], bytes]]:
+    """Each stretch of text, control word or brace, with all the bytes that belong to it."""
+    at = 0
+    while token := _TOKEN.match(data, at):
+        at = token.end()
+        if token["word"] == b"bin":
+            # So many raw bytes follow, and they may look like anything.
+            at += max(int(token["number"] or 0), 0)
+        yield token, data[token.start() : at]
+
+
 class _Rewriter:
     def __init__(self) -> None:
         self._format = _Format()
@@ -61,15 +72,11 @@ class _Rewriter:
         self._field_instruction = b""
 
     def rewritten(self, data: bytes) -> Iterator[bytes]:
-        at = 0
-        while token := _TOKEN.match(data, at):
-            at = token.end()
+        for token, written in tokens(data):
             if token["text"]:
-                yield self._text(token[0])
+                yield self._text(written)
             elif token["word"] == b"bin":
-                # So many raw bytes follow, and they may look like anything.
-                at += max(int(token["number"] or 0), 0)
-                yield data[token.start() : at]
+                yield written
             elif token["word"]:
                 yield self._control_word(token)
             else:
