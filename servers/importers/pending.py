@@ -31,7 +31,13 @@ def _keep(actor: Actor, server: Server, **fields: Any) -> PendingImport:
 
 
 def get_pending(server: Server, kind: str, import_id: int) -> PendingImport:
-    return one(server.pending_imports.defer("data"), _GONE, kind=kind, pk=import_id)
+    """With its file, since another request may finish the import before a second query."""
+    return one(server.pending_imports.all(), _GONE, kind=kind, pk=import_id)
+
+
+def get_progress(server: Server, import_id: int) -> PendingImport:
+    """An OpenAPI import without its file, which may be large."""
+    return one(server.pending_imports.defer("data"), _GONE, kind="openapi", pk=import_id)
 
 
 def start_upload(actor: Actor, server: Server, name: str, data: bytes) -> PendingImport:

@@ -46,7 +46,7 @@ def start(request: HttpRequest, actor: Actor, server: Server) -> HttpResponse:
 
 @server_view(Role.EDITOR)
 def progress(request: HttpRequest, actor: Actor, server: Server, import_id: int) -> HttpResponse:
-    pending = pendings.get_pending(server, "openapi", import_id)
+    pending = pendings.get_progress(server, import_id)
     if pending.state in (State.READY, State.FAILED):
         return HttpResponse(status=204, headers={"HX-Refresh": "true"})
     return render(request, "imports/progress.html", {"pending": pending})
@@ -55,7 +55,7 @@ def progress(request: HttpRequest, actor: Actor, server: Server, import_id: int)
 @server_view(Role.EDITOR)
 @require_POST
 def retry(request: HttpRequest, actor: Actor, server: Server, import_id: int) -> HttpResponse:
-    pending = pendings.get_pending(server, "openapi", import_id)
+    pending = pendings.get_progress(server, import_id)
     if pending.state == State.FAILED and pending.url:
         pendings.queue(pending)
     return redirect_to("import_pick", server, import_id=import_id)
